@@ -1,0 +1,80 @@
+# What Slurm and shealth say about the cluster, and jobs.
+#
+# A condition is false when its question cannot be asked. So to show that a node is not drained, use
+# in_service: `not is_drained` would also hold with slurmctld down.
+
+shealth() { on ctl shealth "$@"; }
+scontrol() { on ctl scontrol "$@"; }
+sinfo() { on ctl sinfo "$@"; }
+squeue() { on ctl squeue "$@"; }
+scancel() { on ctl scancel "$@"; }
+sbatch() { on user@ctl sbatch "$@"; }
+srun() { on user@ctl srun "$@"; }
+
+# all_nodes COMMAND [ARG...]: runs COMMAND NODE ARG... for each node, up to the first failure.
+all_nodes() {
+    local node
+    for node in "${NODES[@]}"; do
+        "$1" "$node" "${@:2}" || return
+    done
+}
+
+# Prints, for example, IDLE or DOWN+DRAIN+NOT_RESPONDING.
+state_of() {
+    [[ $(scontrol show node "$1") =~ \ State=([^ ]+) ]] && echo "${BASH_REMATCH[1]}"
+}
+
+# Slurm 24.11 can keep a reason after the drain is lifted: only the state says what is drained.
+reason_of() {
+    local reasons
+    reasons=$(sinfo --noheader --Node --nodes="$1" --format=%E) || return
+    reasons=${reasons%%$'\n'*} # one line for each partition
+    [[ $reasons == none ]] || echo "$reasons"
+}
+
+# Prints the drained nodes on one line: `n1 n3`.
+drained_nodes() {
+    local drained
+    drained=$(sinfo --noheader --Node --states=drain --format=%N) && sort -uV <<<"$drained" | xargs
+}
+
+node_status() {
+    shealth status --all --json | jq -er --arg node "$1" '.nodes[] | select(.node == $node).status'
+}
+
+# check_status NODE CHECK
+check_status() {
+    shealth status --all --json | jq -er --arg node "$1" --arg check "$2" \
+        '.nodes[] | select(.node == $node).checks[] | select(.name == $check).status'
+}
+
+# prints GLOB COMMAND...: the command succeeds and its whole output matches.
+prints() {
+    local seen
+    seen=$("${@:2}") || fail "${*:2} failed${seen:+: $seen}" || return
+    # shellcheck disable=SC2053 # a glob is wanted
+    [[ $seen == $1 ]] || fail "${*:2} printed '$seen', not '$1'"
+}
+
+is_idle() { prints IDLE state_of "$1"; }
+in_service() { prints '@(IDLE|MIXED|ALLOCATED)?(+COMPLETING)' state_of "$1"; }
+has_status() { prints "$2" node_status "$1"; }
+
+# is_drained NODE [REASON_GLOB]
+is_drained() {
+    prints '*+DRAIN*' state_of "$1" && prints "${2:-*}" reason_of "$1"
+}
+
+# run_job [SRUN_OPTION...]: runs a job as the ordinary user, and prints each node that it ran on.
+run_job() {
+    srun --quiet --immediate=20 "$@" hostname | sort -V
+    return "${PIPESTATUS[0]}"
+}
+
+# submit_job SCRIPT [SBATCH_OPTION...]: prints the job's id. Its output goes to $LAB/jobs/ID.
+submit_job() {
+    sbatch --parsable --output="$LAB/jobs/%j" "${@:2}" --wrap="$1"
+}
+
+job_state() { squeue --noheader --states=all --jobs="$1" --format=%T; }
+job_node() { squeue --noheader --states=all --jobs="$1" --format=%N; }
