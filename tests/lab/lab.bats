@@ -75,6 +75,7 @@ decode_from() {
     prints '*Expired*' decode_from n1
     set_clock n1 +0
     prints '*Success*' decode_from n1
+    not restart n1 munged --no-such-option
 }
 
 reaches_slurmd() {

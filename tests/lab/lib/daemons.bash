@@ -39,7 +39,13 @@ start() {
         ;;
     *) fail "no daemon named $daemon" || return ;;
     esac
-    spawn "$user@$host" "$daemon" "${command[@]}" "${@:3}" && wait_until 30 "${ready[@]}"
+    spawn "$user@$host" "$daemon" "${command[@]}" "${@:3}" &&
+        wait_until 30 _ready_or_gone "$host" "$daemon" "${ready[@]}" || return
+    is_running "$host" "$daemon" || fail "$host: $daemon exited $(exit_status_of "$host" "$daemon") at start"
+}
+
+_ready_or_gone() {
+    "${@:3}" || not is_running "$1" "$2"
 }
 
 # spawn [USER@]HOST NAME COMMAND...: runs any command as a daemon.

@@ -5,9 +5,11 @@ fail() {
     return 1
 }
 
-# A bare `! command` never fails a bats test; this does.
+# A bare `! command` never fails a bats test; this does. A command that could not be run proves nothing.
 not() {
-    ! "$@"
+    local status=0
+    "$@" || status=$?
+    ((status != 0 && status != 126 && status != 127))
 }
 
 # wait_until SECONDS COMMAND...: on giving up, shows what the command last printed.
