@@ -1,0 +1,189 @@
+#include "common/config.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "common/text.h"
+
+enum { MIN_PERCENT_BUDGET = 2, MAX_PROBLEMS = 100 };
+
+const struct key config_keys[] = {
+    {"Mode", KIND_CHOICE, "enforce changes Slurm; observe only records", "observe",
+     "observe,enforce"},
+    {"Aggregator", KIND_TEXT, "the aggregator's host; by default the first SlurmctldHost"},
+    {"Port", KIND_PORT, "the aggregator's TCP port", "6870"},
+    {"SlurmConf", KIND_PATH, "slurm.conf, if it is not in a usual place"},
+    {"Interval", KIND_PERIOD, "between rounds of checks", "30s"},
+    {"Timeout", KIND_PERIOD, "one probe's deadline", "5s"},
+    {"Grace", KIND_DURATION, "how long a failure that may pass must last to drain", "30s"},
+    {"ResumeDelay", KIND_DURATION_OR_NEVER, "how long a node must be healthy to resume", "60s"},
+    {"MaxDrained", KIND_COUNT_OR_PERCENT, "most automatic drains in a partition", "10%"},
+    {"OnIncident", KIND_CHOICE, "what a fault that many nodes share does", "hold", "hold,drain"},
+    {"DrainCloudNodes", KIND_BOOL, "also drain CLOUD nodes", "no"},
+    {"AdminUsers", KIND_TEXT, "who may make changes, besides root and SlurmUser"},
+    {"StateDir", KIND_PATH, "the aggregator's database", "/var/lib/shealth"},
+    {"RunDir", KIND_PATH, "what a node remembers until it reboots", "/run/shealth"},
+    {"KeepHistory", KIND_DURATION, "how long the history is kept", "90d"},
+    {"SlurmRestUrl", KIND_TEXT, "use slurmrestd: http://, https:// or unix:/PATH"},
+    {"SlurmRestTokenFile", KIND_PATH, "holds the token for slurmrestd"},
+    {"CaFile", KIND_PATH, "certificate authorities for https, in place of the system's"},
+    {"MetricsListen", KIND_TEXT, "serve /metrics on PORT or ADDRESS:PORT"},
+    {"WebhookUrlFile", KIND_PATH, "holds the URL of a Slack or Mattermost webhook"},
+    {"AlertmanagerUrlFile", KIND_PATH, "holds the base URL of Alertmanager"},
+    {0},
+};
+
+static const struct key budget_keys[] = {
+    {"MaxDrained", KIND_COUNT_OR_PERCENT, .required = true},
+    {0},
+};
+
+static int set_rest(struct values *values, const struct kv_line *line, struct err *err)
+{
+    AUTO_FREE char *rest = xstrdup(line->rest);
+    char *cursor = rest, *key = NULL, *text = NULL;
+    int found = 0;
+    while ((found = kv_next(&cursor, &key, &text, err)) > 0)
+        if (values_set(values, key, text, line, err) < 0)
+            return -1;
+    return found;
+}
+
+static int require_keys(const struct values *values, const char *except, struct err *err)
+{
+    vec_each (value, values)
+        if (value->key->required && !value->text && !text_is(value->key->name, except))
+            return err_set(err, "%s= is missing", value->key->name);
+    return 0;
+}
+
+static int add_check(struct config *config, const struct kv_line *line, struct err *err)
+{
+    const struct check_type *const *type = check_types;
+    struct spelling spelling = {.typed = line->value};
+    for (; *type && strcasecmp((*type)->name, line->value) != 0; type++)
+        spelling_offer(&spelling, (*type)->name);
+    if (!*type)
+        return err_set(err, "unknown check '%.40s'; did you mean %s?", line->value, spelling.best);
+
+    struct check check;
+    check_init(&check, *type);
+    check.line = line;
+    /* A line without a target adjusts all of the type's default checks. */
+    const char *optional = (*type)->defaults ? (*type)->target : NULL;
+    if (set_rest(&check.values, line, err) < 0 || require_keys(&check.values, optional, err) < 0 ||
+        ((*type)->validate && (*type)->validate(&check, err) < 0)) {
+        check_free(&check);
+        return err_wrap(err, "Check=%s", (*type)->name);
+    }
+    check_name(&check);
+    vec_push(&config->checks, check);
+    return 0;
+}
+
+static int add_budget(struct config *config, const struct kv_line *line, struct err *err)
+{
+    struct partition_budget budget = {.line = line};
+    values_declare(&budget.values, budget_keys);
+    if (set_rest(&budget.values, line, err) < 0 || require_keys(&budget.values, NULL, err) < 0) {
+        values_free(&budget.values);
+        return -1;
+    }
+    vec_push(&config->budgets, budget);
+    return 0;
+}
+
+static int add_settings(struct config *config, const struct kv_line *line, struct err *err)
+{
+    static const char *const records[] = {"Check", "PartitionName"};
+    struct spelling spelling = {.typed = line->key};
+    for (size_t i = 0; i < LENGTH(records); i++)
+        spelling_offer(&spelling, records[i]);
+    if (line->key && (spelling.distance <= 2 || kv_is(line, "Partition")))
+        return err_set(err, "unknown key '%s'; did you mean %s?", line->key, spelling.best);
+
+    CLEANUP(values_free) struct values values = {0};
+    values_declare(&values, config_keys);
+    if (values_set(&values, line->key, line->value, line, err) < 0 ||
+        set_rest(&values, line, err) < 0)
+        return -1;
+    values_overlay(&config->values, &values);
+    return 0;
+}
+
+static int add_line(struct config *config, const struct kv_line *line, struct err *err)
+{
+    if (!line->key) /* reading it again yields the mistake */
+        return set_rest(&config->values, line, err);
+    if (kv_is(line, "Check"))
+        return add_check(config, line, err);
+    if (kv_is(line, "PartitionName"))
+        return add_budget(config, line, err);
+    return add_settings(config, line, err);
+}
+
+int config_read(struct config *config, const char *path, struct err *err)
+{
+    *config = (struct config){0};
+    values_declare(&config->values, config_keys);
+    if (!path)
+        path = getenv("SHEALTH_CONF");
+    bool named = path && *path;
+    config->path = xstrdup(named ? path : SYSCONFDIR "/shealth/shealth.conf");
+    config->found = access(config->path, F_OK) == 0 || errno != ENOENT;
+    if (!config->found && !named)
+        return 0;
+    if (kv_read(&config->file, config->path, err) < 0)
+        return -1;
+    if (config->file.lines.count > CONFIG_MAX_LINES)
+        return err_set(err, "%s has more than %d settings", config->path, CONFIG_MAX_LINES);
+    vec_each (line, &config->file.lines) {
+        struct err problem;
+        if (add_line(config, line, &problem) < 0 && config->problems.count < MAX_PROBLEMS) {
+            err_wrap(&problem, "%s:%u", line->file, line->number);
+            strings_add(&config->problems, problem.text);
+        }
+    }
+    return 0;
+}
+
+void config_free(struct config *config)
+{
+    vec_each (budget, &config->budgets)
+        values_free(&budget->values);
+    free(config->budgets.items);
+    strings_free(&config->problems);
+    checks_free(&config->checks);
+    values_free(&config->values);
+    kv_free(&config->file);
+    free(config->path);
+    *config = (struct config){0};
+}
+
+bool config_changed(const struct config *config)
+{
+    return config->found ? kv_changed(&config->file) : access(config->path, F_OK) == 0;
+}
+
+const char *config_text(const struct config *config, const char *key)
+{
+    return values_get(&config->values, key)->text;
+}
+
+int64_t config_number(const struct config *config, const char *key)
+{
+    return (int64_t)values_get(&config->values, key)->number;
+}
+
+size_t config_budget(const struct config *config, const char *partition, size_t nodes)
+{
+    const struct value *limit = values_get(&config->values, "MaxDrained");
+    vec_each (budget, &config->budgets)
+        if (strcasecmp(budget->line->value, partition) == 0)
+            limit = values_get(&budget->values, "MaxDrained");
+    size_t count = (size_t)value_of_total(limit, (double)nodes);
+    return limit->percent ? MAX(count, MIN_PERCENT_BUDGET) : count;
+}

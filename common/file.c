@@ -1,0 +1,84 @@
+#include "common/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "common/text.h"
+#include "common/units.h"
+
+char *file_read(const char *path, size_t limit, size_t *length, struct err *err)
+{
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+    struct stat status;
+    if (fd < 0 || fstat(fd, &status) < 0) {
+        err_system(err, "cannot read %s", path);
+        return NULL;
+    }
+    size_t used = 0, room = MIN((size_t)status.st_size, limit) + 4096;
+    char *text = must(malloc(room + 1));
+    while (used <= limit && (size_t)status.st_size <= limit) {
+        ssize_t got = read(fd, text + used, room - used);
+        if (got == 0) {
+            text[used] = '\0';
+            if (length)
+                *length = used;
+            return text;
+        }
+        if (got < 0 && errno != EINTR) {
+            err_system(err, "cannot read %s", path);
+            free(text);
+            return NULL;
+        }
+        if ((used += (size_t)MAX(got, 0)) == room)
+            text = must(realloc(text, (room *= 2) + 1));
+    }
+    free(text);
+    err_set(err, "%s is larger than the limit of %s", path, units_bytes((double)limit).text);
+    errno = EFBIG;
+    return NULL;
+}
+
+bool file_peek(char *buffer, size_t size, const char *path_format, ...)
+{
+    char path[PATH_MAX];
+    va_list args;
+    va_start(args, path_format);
+    vsnprintf(path, sizeof path, path_format, args);
+    va_end(args);
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+    ssize_t got = fd < 0 ? -1 : read(fd, buffer, size - 1);
+    buffer[MAX(got, 0)] = '\0';
+    text_trim(buffer);
+    return got >= 0;
+}
+
+char *file_find_program(const char *name)
+{
+    AUTO_STRINGS struct strings directories = {0};
+    const char *search_path = getenv("PATH");
+    strings_split(&directories, search_path ? search_path : "", ":");
+    strings_split(&directories,
+                  "/usr/local/bin:/usr/bin:/bin:/usr/local/sbin:/usr/sbin:/sbin:"
+                  "/opt/slurm/bin",
+                  ":");
+    vec_each (directory, &directories) {
+        char *path = xformat("%s/%s", *directory, name);
+        if (*path == '/' && access(path, X_OK) == 0)
+            return path;
+        free(path);
+    }
+    return NULL;
+}
+
+char *file_beside(const char *sibling, const char *name)
+{
+    const char *slash = *name == '/' ? NULL : strrchr(sibling, '/');
+    return xformat("%.*s%s", slash ? (int)(slash + 1 - sibling) : 0, sibling, name);
+}

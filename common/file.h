@@ -1,0 +1,18 @@
+/* Whole files as strings. */
+#pragma once
+
+#include "common/err.h"
+
+/* The contents and a final NUL, or NULL with errno set. The caller frees it. length may be NULL. */
+char *file_read(const char *path, size_t limit, size_t *length, struct err *err);
+
+/* For the small files of /proc and /sys: the start of the file, without white space at the end.
+ * False with errno set, and an empty buffer, if it cannot be read. */
+bool file_peek(char *buffer, size_t size, const char *path_format, ...) PRINTF(3, 4);
+
+/* Finds a program on PATH or in the system's directories, since Slurm gives its hooks no PATH.
+ * The caller frees the result, which is NULL if there is none. */
+char *file_find_program(const char *name);
+
+/* name, taken from sibling's directory unless it is absolute. The caller frees it. */
+char *file_beside(const char *sibling, const char *name);

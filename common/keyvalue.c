@@ -1,0 +1,191 @@
+#include "common/keyvalue.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "common/file.h"
+#include "common/text.h"
+
+#define BLANKS " \t\v\f"
+
+int kv_next(char **cursor, char **key, char **value, struct err *err)
+{
+    char *start = *cursor + strspn(*cursor, BLANKS), *key_end = start;
+    if (!*start)
+        return 0;
+    while (isalnum((unsigned char)*key_end) || *key_end == '_' || *key_end == '.')
+        key_end++;
+    char *s = key_end + strspn(key_end, BLANKS);
+    if (*s && strchr("+-*/", *s))
+        s++;
+    if (key_end == start || *s != '=')
+        return err_set(err, "expected Key=value at '%.40s'", start);
+    s += 1 + strspn(s + 1, BLANKS);
+    bool quoted = *s == '"';
+    char *end = quoted ? strchr(++s, '"') : s + strcspn(s, BLANKS);
+    if (!end)
+        return err_set(err, "the quotes are not closed in '%.40s'", start);
+    *cursor = *end ? end + 1 : end;
+    *key_end = *end = '\0';
+    *key = start;
+    *value = s;
+    return 1;
+}
+
+char *kv_get(const struct kv_line *line, const char *key)
+{
+    if (!strcasestr(line->rest, key))
+        return NULL;
+    AUTO_FREE char *copy = xstrdup(line->rest);
+    char *cursor = copy, *name = NULL, *value = NULL, *last = NULL;
+    struct err ignored;
+    while (kv_next(&cursor, &name, &value, &ignored) > 0)
+        if (strcasecmp(name, key) == 0)
+            last = value;
+    return last ? xstrdup(last) : NULL;
+}
+
+bool kv_is(const struct kv_line *line, const char *key)
+{
+    return line->key && strcasecmp(line->key, key) == 0;
+}
+
+/* Cuts one logical line off, in place, without its comment and escapes. */
+static char *take_line(char **cursor, unsigned *number)
+{
+    char *line = *cursor, *in = line + strcspn(line, "\r\n#\\"), *out = in;
+    for (bool continued = true; continued; ++*number) {
+        continued = false;
+        while (*in && !strchr("\r\n#", *in)) {
+            if (*in == '\\') {
+                char after = in[1 + strspn(in + 1, BLANKS)];
+                continued =
+                    !after || after == '\r' || after == '\n' || (after == '#' && in[1] != '#');
+                if (continued)
+                    break;
+                in++;
+            }
+            *out++ = *in++;
+        }
+        in += strcspn(in, "\r\n");
+        in += text_after(in, "\r\n") ? 2 : *in != '\0';
+    }
+    *out = '\0';
+    *cursor = in;
+    return line;
+}
+
+static char *included_name(char *line)
+{
+    size_t length = strlen("Include");
+    if (strncasecmp(line, "Include", length) != 0 || !isblank((unsigned char)line[length]))
+        return NULL;
+    return text_trim(line + length);
+}
+
+static char *with_cluster_name(const struct kv_file *file, const char *name)
+{
+    const char *mark = strstr(name, "%c");
+    for (size_t i = mark ? file->lines.count : 0; i-- > 0;) {
+        if (!kv_is(&file->lines.items[i], "ClusterName"))
+            continue;
+        AUTO_FREE char *cluster = xstrdup(file->lines.items[i].value);
+        for (char *s = cluster; *s; s++)
+            *s = (char)tolower((unsigned char)*s);
+        return xformat("%.*s%s%s", (int)(mark - name), name, cluster, mark + 2);
+    }
+    return xstrdup(name);
+}
+
+/* Slurm 23.02 and later start from the main file's directory, 22.05 from the includer's. */
+static char *included_path(const struct kv_file *file, const char *includer, const char *written)
+{
+    AUTO_FREE char *name = with_cluster_name(file, written);
+    char *path = file_beside(file->sources.items[0].path, name);
+    if (access(path, F_OK) == 0)
+        return path;
+    free(path);
+    return file_beside(includer, name);
+}
+
+static uint64_t stamp_of(const char *path)
+{
+    struct stat status;
+    if (stat(path, &status) < 0 || !S_ISREG(status.st_mode))
+        return 0;
+    return ((uint64_t)status.st_ctim.tv_sec * 1000000000 + (uint64_t)status.st_ctim.tv_nsec) ^
+           status.st_ino << 40 ^ (uint64_t)status.st_size << 20;
+}
+
+static int load_source(struct kv_file *file, const char *path, struct err *err)
+{
+    if (file->sources.count == KV_MAX_FILES)
+        return err_set(err, "more than %d included files", KV_MAX_FILES);
+    size_t length = 0;
+    uint64_t stamp = stamp_of(path);
+    char *text = file_read(path, KV_MAX_BYTES, &length, err);
+    if (!text)
+        return -1;
+    vec_push(&file->sources, (struct kv_source){xstrdup(path), text, stamp});
+    if ((file->bytes += length) > KV_MAX_BYTES)
+        return err_set(err, "more than %d MiB with the included files", KV_MAX_BYTES >> 20);
+    if (strlen(text) != length)
+        return err_set(err, "%s holds NUL bytes; if it is UTF-16, save it as UTF-8", path);
+    return 0;
+}
+
+static int read_nested(struct kv_file *file, const char *path, unsigned depth, struct err *err)
+{
+    if (load_source(file, path, err) < 0)
+        return -1;
+    struct kv_source source = file->sources.items[file->sources.count - 1];
+    char *cursor = source.text + (text_after(source.text, "\xef\xbb\xbf") ? 3 : 0);
+    for (unsigned next_number = 1; *cursor;) {
+        unsigned number = next_number;
+        char *rest = take_line(&cursor, &next_number), *key = NULL, *value = NULL;
+        rest += strspn(rest, BLANKS);
+        const char *name = included_name(rest);
+        if (!name) {
+            if (kv_next(&rest, &key, &value, err) != 0)
+                vec_push(&file->lines, (struct kv_line){key, value, rest, source.path, number});
+            continue;
+        }
+        if (depth == KV_MAX_DEPTH)
+            return err_set(err,
+                           "%s:%u: Include is nested more than %d deep; does a file include "
+                           "itself?",
+                           source.path, number, KV_MAX_DEPTH);
+        AUTO_FREE char *included = included_path(file, source.path, name);
+        if (read_nested(file, included, depth + 1, err) < 0)
+            return depth ? -1 : err_wrap(err, "%s:%u", source.path, number);
+    }
+    return 0;
+}
+
+int kv_read(struct kv_file *file, const char *path, struct err *err)
+{
+    *file = (struct kv_file){0};
+    return read_nested(file, path, 0, err);
+}
+
+void kv_free(struct kv_file *file)
+{
+    vec_each (source, &file->sources) {
+        free(source->path);
+        free(source->text);
+    }
+    free(file->sources.items);
+    free(file->lines.items);
+    *file = (struct kv_file){0};
+}
+
+bool kv_changed(const struct kv_file *file)
+{
+    vec_each (source, &file->sources)
+        if (stamp_of(source->path) != source->stamp)
+            return true;
+    return false;
+}

@@ -1,0 +1,156 @@
+#include "common/setup.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "common/log.h"
+#include "common/text.h"
+
+struct setup *setup_read(const char *config_path)
+{
+    struct setup *setup = xcalloc(1, sizeof *setup);
+    struct err err;
+    if (config_read(&setup->config, config_path, &err) < 0)
+        strings_add(&setup->config.problems, err.text);
+
+    const char *slurm_path = config_text(&setup->config, "SlurmConf");
+    if (!slurm_path)
+        slurm_path = slurm_conf_locate();
+    setup->slurm_missing = !slurm_path;
+    if (!slurm_path)
+        err_set(&setup->slurm_error, "no slurm.conf found; set SlurmConf= or $SLURM_CONF");
+    else if (slurm_conf_read(&setup->slurm, slurm_path, &setup->slurm_error) < 0)
+        slurm_conf_free(&setup->slurm);
+    setup->munge_socket = slurm_conf_munge_socket(&setup->slurm);
+    return setup;
+}
+
+struct setup *setup_read_strictly(const char *config_path)
+{
+    struct setup *setup = setup_read(config_path);
+    if (!setup->config.problems.count)
+        return setup;
+    vec_each (problem, &setup->config.problems)
+        log_error("%s", *problem);
+    setup_free(setup);
+    return NULL;
+}
+
+typedef bool node_test(const struct slurm_conf *, const struct slurm_node *, const char *);
+
+static bool unset_or_any(const struct setup *setup, const char *list, node_test *test)
+{
+    AUTO_STRINGS struct strings words = {0};
+    strings_split(&words, list ? list : "", ", ");
+    vec_each (word, &words)
+        if (test(&setup->slurm, &setup->node, *word))
+            return true;
+    return !list;
+}
+
+static bool applies(const struct setup *setup, const struct check *check)
+{
+    const struct value *only = check_value(check, "Nodes");
+    const struct value *except = check_value(check, "ExceptNodes");
+    return (!only->text || value_selects(only, setup->node.name)) &&
+           (!except->text || !value_selects(except, setup->node.name)) &&
+           unset_or_any(setup, check_text(check, "Partitions"), slurm_node_in_partition) &&
+           unset_or_any(setup, check_text(check, "Features"), slurm_node_has_feature);
+}
+
+static void apply_line(struct checks *checks, const struct check *written)
+{
+    const struct check_type *type = written->type;
+    const struct value *target = type->target ? check_value(written, type->target) : NULL;
+    if (target && target->key->required && !target->text) {
+        vec_each (check, checks)
+            if (check->type == type && !check->line)
+                values_overlay(&check->values, &written->values);
+        return;
+    }
+    struct check check;
+    check_init(&check, type);
+    values_overlay(&check.values, &written->values);
+    check.line = written->line;
+    check_name(&check);
+    checks_put(checks, &check);
+}
+
+static int64_t own_or(const struct check *check, const char *key, int64_t inherited)
+{
+    const struct value *own = check_value(check, key);
+    return own->text ? (int64_t)own->number : inherited;
+}
+
+static void inherit(struct check *check, const struct config *config)
+{
+    check->interval = own_or(check, "Interval", config_number(config, "Interval"));
+    check->timeout =
+        own_or(check, "Timeout", MAX(config_number(config, "Timeout"), check->type->min_timeout));
+    check->grace = own_or(check, "Grace", config_number(config, "Grace"));
+    check->drain_in_incident = own_or(check, "OnIncident", config_number(config, "OnIncident"));
+    check->action = (enum action)check_value(check, "Action")->number;
+}
+
+static void identify(struct setup *setup, const char *node)
+{
+    char hostname[HOST_NAME_SIZE] = "";
+    if (!node)
+        node = getenv("SLURMD_NODENAME");
+    if (node && *node) {
+        slurm_conf_node_named(&setup->slurm, node, &setup->node);
+    } else {
+        gethostname(hostname, sizeof hostname - 1);
+        slurm_conf_node_of_host(&setup->slurm, hostname, &setup->node);
+    }
+    text_clean(setup->node.name);
+}
+
+void setup_plan(struct setup *setup, const char *node)
+{
+    identify(setup, node);
+    struct checks all = {0};
+    for (const struct check_type *const *type = check_types; *type; type++)
+        if ((*type)->defaults)
+            (*type)->defaults(setup, &all);
+    vec_each (written, &setup->config.checks)
+        if (applies(setup, written) && all.count <= MAX_CHECKS)
+            apply_line(&all, written);
+    if (all.count > MAX_CHECKS)
+        vec_push(&setup->config.problems,
+                 xformat("%s: more than %d checks for %s", setup->config.path, MAX_CHECKS,
+                         setup->node.name));
+    vec_each (check, &all) {
+        inherit(check, &setup->config);
+        if (check->action == ACTION_OFF || setup->checks.count == MAX_CHECKS)
+            check_free(check);
+        else
+            vec_push(&setup->checks, *check);
+    }
+    free(all.items);
+}
+
+void setup_free(struct setup *setup)
+{
+    if (!setup)
+        return;
+    checks_free(&setup->checks);
+    config_free(&setup->config);
+    slurm_conf_free(&setup->slurm);
+    free(setup->munge_socket);
+    free(setup);
+}
+
+void setup_free_at(struct setup **setup)
+{
+    setup_free(*setup);
+}
+
+const char *setup_aggregator(const struct setup *setup)
+{
+    const char *named = config_text(&setup->config, "Aggregator");
+    if (named || !setup->slurm.controllers.count)
+        return named;
+    return setup->slurm.controllers.items[0].address;
+}

@@ -1,0 +1,31 @@
+/* Everything that a program knows from files: shealth.conf, slurm.conf and, on a node, which
+ * node this is and which checks it runs. It never changes; a reload makes a new one. */
+#pragma once
+
+#include "common/config.h"
+#include "common/slurm_conf.h"
+
+struct setup {
+    struct config config;
+    struct slurm_conf slurm; /* .path is NULL if it could not be read... */
+    struct err slurm_error;  /* ...and this says why */
+    bool slurm_missing;      /* no file was named and none was found */
+    char *munge_socket;
+    /* Set by setup_plan(). */
+    struct slurm_node node;
+    struct checks checks;
+};
+
+#define AUTO_SETUP CLEANUP(setup_free_at)
+
+/* Always returns a setup: what is wrong with shealth.conf is in config.problems. */
+struct setup *setup_read(const char *config_path) __attribute__((returns_nonnull));
+/* For the CLI and the aggregator: logs each problem of shealth.conf and then returns NULL. */
+struct setup *setup_read_strictly(const char *config_path);
+/* Chooses this node's checks. node may be NULL: then $SLURMD_NODENAME, then the host's name. */
+void setup_plan(struct setup *setup, const char *node);
+void setup_free(struct setup *setup);
+void setup_free_at(struct setup **setup);
+
+/* The aggregator's host, or NULL if neither file names one. */
+const char *setup_aggregator(const struct setup *setup);

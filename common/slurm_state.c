@@ -1,0 +1,106 @@
+#include "common/slurm_state.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/clock.h"
+#include "common/text.h"
+
+unsigned slurm_state_flags(const char *state)
+{
+    static const struct {
+        const char *word;
+        enum slurm_flag flag;
+    } words[] = {
+        {"DOWN", SLURM_DOWN},
+        {"FUTURE", SLURM_FUTURE},
+        {"DRAIN", SLURM_DRAIN},
+        {"FAIL", SLURM_FAIL},
+        {"NOT_RESPONDING", SLURM_NOT_RESPONDING},
+        {"INVALID_REG", SLURM_INVALID_REG},
+        {"MAINTENANCE", SLURM_MAINTENANCE},
+        {"CLOUD", SLURM_CLOUD},
+        {"COMPLETING", SLURM_COMPLETING},
+        {"REBOOT_REQUESTED", SLURM_REBOOT},
+        {"REBOOT_ISSUED", SLURM_REBOOT},
+        {"POWER_DOWN", SLURM_POWER_PENDING},
+        {"POWER_DOWN_ASAP", SLURM_POWER_PENDING},
+        {"POWER_DOWN_FORCE", SLURM_POWER_PENDING},
+        {"POWER_UP", SLURM_POWER_PENDING},
+        {"POWERING_UP", SLURM_POWERING_UP},
+        {"POWERING_DOWN", SLURM_POWERING_DOWN},
+        {"POWERED_DOWN", SLURM_POWERED_DOWN},
+    };
+    unsigned flags = 0;
+    while (*(state += strspn(state, "+*"))) {
+        size_t length = strcspn(state, "+*");
+        for (size_t i = 0; i < LENGTH(words); i++)
+            if (strncasecmp(state, words[i].word, length) == 0 && !words[i].word[length])
+                flags |= words[i].flag;
+        state += length;
+    }
+    return flags;
+}
+
+static const char *first_word(char *text)
+{
+    *strchrnul(text, ' ') = '\0';
+    return text;
+}
+
+/* "TEXT [user@time]" */
+static void parse_reason(char *text, struct slurm_row *row)
+{
+    char *bracket = strrchr(text = text_trim(text), '['), *at = strrchr(text, '@');
+    if (bracket && bracket > text && bracket[-1] == ' ' && at > bracket && strchr(at, ']')) {
+        bracket[-1] = *at = '\0';
+        row->reason_user = bracket + 1;
+        row->reason_time = (int64_t)(uint32_t)strtoul(at + 1, NULL, 10) * SECOND;
+    }
+    row->reason = text_trim(text);
+}
+
+/* Returns false once free text begins, after which no line can be trusted. */
+static bool parse_field(char *line, struct slurm_row *row)
+{
+    char *value = strchr(line, '=');
+    if (!value++)
+        return true;
+    if (text_after(line, "State=") && !*row->state) {
+        row->state = first_word(value);
+    } else if (text_after(line, "Partitions=") && !row->partitions) {
+        row->partitions = first_word(value);
+    } else if (text_after(line, "NodeAddr=") && !row->address) {
+        const char *port = strstr(value, " Port=");
+        row->port = port ? (uint16_t)strtoul(port + strlen(" Port="), NULL, 10) : 0;
+        row->address = first_word(value);
+    } else if (text_after(line, "Reason=")) {
+        parse_reason(value, row);
+        return false;
+    }
+    return !text_after(line, "Comment=") && !text_after(line, "Extra=");
+}
+
+void slurm_parse_scontrol(char *text, struct slurm_rows *rows)
+{
+    bool in_record = false;
+    for (char *line; (line = strsep(&text, "\n"));) {
+        if (text_after(line, "NodeName=")) {
+            vec_push(rows, (struct slurm_row){first_word(line + strlen("NodeName=")), "", ""});
+            in_record = true;
+        } else if (in_record && text_after(line, "   ")) {
+            in_record = parse_field(line + 3, &rows->items[rows->count - 1]);
+        }
+    }
+}
+
+void slurm_parse_sinfo(char *text, struct slurm_rows *rows)
+{
+    for (char *line; (line = strsep(&text, "\n"));) {
+        char *nodes = strsep(&line, "|"), *state = strsep(&line, "|");
+        if (!line || !*nodes)
+            continue;
+        const char *reason = text_trim(line);
+        vec_push(rows, (struct slurm_row){nodes, state, text_is(reason, "none") ? "" : reason});
+    }
+}

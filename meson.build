@@ -1,0 +1,44 @@
+project(
+  'shealth', 'c',
+  version: '1.0.0',
+  meson_version: '>= 0.58',
+  default_options: ['c_std=gnu11', 'buildtype=debugoptimized', 'warning_level=1', 'b_pie=true'],
+)
+
+cc = meson.get_compiler('c')
+top = include_directories('.')
+sysconfdir = get_option('prefix') / get_option('sysconfdir')
+
+add_project_arguments(
+  '-D_GNU_SOURCE',
+  '-DVERSION="@0@"'.format(meson.project_version()),
+  '-DSYSCONFDIR="@0@"'.format(sysconfdir),
+  '-fstack-protector-strong',
+  '-ffunction-sections',
+  '-fdata-sections',
+  language: 'c',
+)
+add_project_link_arguments('-Wl,--gc-sections', language: 'c')
+
+# For the source, not the tests. Tables leave their optional columns out.
+strict = [
+  '-Wextra', '-Wconversion', '-Wshadow', '-Wstrict-prototypes', '-Wmissing-prototypes',
+  '-Wno-missing-field-initializers',
+]
+
+libuv = dependency('libuv')
+munge = dependency('munge')
+jansson = dependency('jansson')
+smartcols = dependency('smartcols')
+
+subdir('common')
+subdir('agent/checks')
+subdir('agent')
+subdir('cli')
+
+executable('shealth', 'cli/main.c', c_args: strict, dependencies: cli, install: true)
+
+cmocka = dependency('cmocka', required: get_option('tests'))
+if cmocka.found()
+  subdir('tests/unit')
+endif
