@@ -1,0 +1,44 @@
+/* Reports the lines of shealth.conf that were skipped, and notices edits to either file. It is a
+ * probe because the files often live on a file server. */
+#include "agent/checks/checks.h"
+#include "common/text.h"
+#include "common/units.h"
+
+static void defaults(const struct setup *setup, struct checks *checks)
+{
+    (void)setup;
+    checks_add(checks, &check_config, NULL);
+}
+
+static void probe_config(const struct probe *probe, struct result *result)
+{
+    const struct setup *setup = probe->setup;
+    const struct strings *problems = &setup->config.problems;
+    if (problems->count)
+        result_set(result, HEALTH_WARN,
+                   SUMMARY("shealth.conf has %zu mistake%s", problems->count,
+                           text_plural(problems->count)),
+                   "%s", problems->items[0]);
+    if (!setup->slurm.path)
+        result_set(result, HEALTH_WARN, "no slurm.conf", "using Slurm's defaults: %s",
+                   setup->slurm_error.text);
+    result_set(result, HEALTH_OK, "configuration read", "%s%s%s", setup->slurm.path ?: "",
+               setup->config.found ? ", " : "", setup->config.found ? setup->config.path : "");
+    result->reload =
+        probe->resident && (config_changed(&setup->config) || kv_changed(&setup->slurm.file));
+}
+
+static void timed_out(const struct probe *probe, int64_t waited, struct result *result)
+{
+    (void)probe;
+    result_set(result, HEALTH_WARN, "configuration unreachable",
+               "no answer for %s; going on with what was read", units_duration(waited).text);
+}
+
+const struct check_type check_config = {
+    .name = "config",
+    .help = "shealth.conf and slurm.conf can be read; the agent reloads them when they change",
+    .defaults = defaults,
+    .probe = probe_config,
+    .timed_out = timed_out,
+};

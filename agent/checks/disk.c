@@ -1,0 +1,262 @@
+/* A directory has room, takes a write, and lets jobs do what they need there. */
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <limits.h>
+#include <linux/magic.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <sys/vfs.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+
+#include "agent/checks/checks.h"
+#include "common/text.h"
+#include "common/units.h"
+
+#define GIB 0x1p30
+#define ZFS_MAGIC 0x2fc12fc1
+
+static const struct key keys[] = {
+    {"Path", KIND_PATH, "a directory; it need not be a mount point", .required = true},
+    {"MinFree", KIND_SIZE_OR_PERCENT, "fail below this; by default the smaller of 1G and 5%"},
+    {"WarnFree", KIND_SIZE_OR_PERCENT, "warn below this; by default the smaller of 5G and 10%"},
+    {"MinInodes", KIND_COUNT_OR_PERCENT, "fail below this; by default the smaller of 1000 and 1%"},
+    {"Writable", KIND_BOOL, "no: check space alone, and write nothing", "yes"},
+    {0},
+};
+
+struct memory {
+    bool is_local;
+};
+
+enum role { ROLE_OTHER, ROLE_TMP, ROLE_TMPFS, ROLE_SPOOL };
+
+struct disk {
+    const struct check *check;
+    const char *path;
+    enum role role;
+    const char *subject;     /* `sinfo -R` shows too little of a reason for the spool's long path */
+    char where[DETAIL_SIZE]; /* starts a detail with that path instead */
+};
+
+static char *tmpfs_of(const struct setup *setup)
+{
+    return slurm_conf_node_path(&setup->slurm, &setup->node, "TmpFS", "/tmp");
+}
+
+static char *spool_of(const struct setup *setup)
+{
+    return slurm_conf_node_path(&setup->slurm, &setup->node, "SlurmdSpoolDir", "/var/spool/slurmd");
+}
+
+static void defaults(const struct setup *setup, struct checks *checks)
+{
+    AUTO_FREE char *tmpfs = tmpfs_of(setup);
+    AUTO_FREE char *spool = spool_of(setup);
+    checks_add(checks, &check_disk, "Path", "/tmp", NULL);
+    checks_add(checks, &check_disk, "Path", tmpfs, NULL);
+    checks_add(checks, &check_disk, "Path", spool, NULL);
+}
+
+static bool same_directory(const char *written, const char *path)
+{
+    const char *rest = text_after(written, path);
+    return rest && !rest[strspn(rest, "/")];
+}
+
+static struct disk describe(const struct probe *probe)
+{
+    AUTO_FREE char *tmpfs = tmpfs_of(probe->setup);
+    AUTO_FREE char *spool = spool_of(probe->setup);
+    const char *path = check_text(probe->check, "Path");
+    struct disk disk = {.check = probe->check, .path = path, .subject = path};
+    if (text_is(path, "/tmp")) {
+        disk.role = ROLE_TMP;
+    } else if (same_directory(spool, path)) {
+        disk.role = ROLE_SPOOL;
+        disk.subject = "spool";
+        text_format(disk.where, sizeof disk.where, "%s: ", path);
+    } else if (same_directory(tmpfs, path)) {
+        disk.role = ROLE_TMPFS;
+    }
+    return disk;
+}
+
+static bool is_local(const struct statfs *fs)
+{
+    static const uint32_t local[] = {EXT4_SUPER_MAGIC, XFS_SUPER_MAGIC,       BTRFS_SUPER_MAGIC,
+                                     TMPFS_MAGIC,      OVERLAYFS_SUPER_MAGIC, RAMFS_MAGIC,
+                                     F2FS_SUPER_MAGIC, MSDOS_SUPER_MAGIC,     ZFS_MAGIC};
+    for (size_t i = 0; i < LENGTH(local); i++)
+        if ((uint32_t)fs->f_type == local[i])
+            return true;
+    return false;
+}
+
+static double limit(const struct disk *disk, const char *key, double total, double fallback)
+{
+    const struct value *value = check_value(disk->check, key);
+    return value->text ? value_of_total(value, total) : fallback;
+}
+
+static void judge_bytes(const struct disk *disk, const struct statfs *fs, struct result *result)
+{
+    double total = (double)fs->f_blocks * (double)fs->f_frsize;
+    double free_bytes = (double)fs->f_bavail * (double)fs->f_frsize;
+    double min = limit(disk, "MinFree", total, MIN(GIB, total * 0.05));
+    double warn = limit(disk, "WarnFree", total, MIN(5 * GIB, total * 0.10));
+    AUTO_FREE char *room = xformat("%s%s of %s free", disk->where, units_bytes(free_bytes).text,
+                                   units_bytes(total).text);
+    if (fs->f_blocks == 0) /* the filesystem has no size */
+        return;
+    if (fs->f_bavail == 0 && min > 0)
+        result->consumable |= result_certain(result, SUMMARY("%s full", disk->subject), "%s", room);
+    else if (free_bytes < min)
+        result->consumable |= result_set(result, HEALTH_FAIL, SUMMARY("%s full", disk->subject),
+                                         "%s, needs %s", room, units_bytes(min).text);
+    else if (free_bytes < warn)
+        result_set(result, HEALTH_WARN, SUMMARY("%s low on space", disk->subject), "%s", room);
+    else
+        result_set(result, HEALTH_OK, SUMMARY("%s has room", disk->subject), "%s", room);
+}
+
+static void judge_inodes(const struct disk *disk, const struct statfs *fs, struct result *result)
+{
+    double total = (double)fs->f_files, free_inodes = (double)fs->f_ffree;
+    double min = limit(disk, "MinInodes", total, MIN(1000, total * 0.01));
+    if (fs->f_files == 0 || free_inodes >= min)
+        return;
+    AUTO_FREE char *detail = xformat("%s%.0f of %.0f inodes free", disk->where, free_inodes, total);
+    const char *summary = SUMMARY("%s out of inodes", disk->subject);
+    result->consumable |= fs->f_ffree == 0 ? result_certain(result, summary, "%s", detail)
+                                           : result_set(result, HEALTH_FAIL, summary, "%s", detail);
+}
+
+/* Returns 0 or an errno value. The file never has a name, or loses it before the write. */
+static int write_once(const char *path)
+{
+    int fd = open(path, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600);
+    if (fd < 0 && errno == EOPNOTSUPP) {
+        AUTO_FREE char *name = xformat("%s/.shealth.XXXXXX", path);
+        if ((fd = mkostemp(name, O_CLOEXEC)) >= 0)
+            unlink(name);
+    }
+    if (fd < 0)
+        return errno;
+    static const char block[4096];
+    int code = write(fd, block, sizeof block) < 0 ? errno : 0;
+    return close(fd) < 0 && !code ? errno : code;
+}
+
+static void judge_write(const struct disk *disk, bool local, struct result *result)
+{
+    int code = write_once(disk->path);
+    /* A server may refuse root what it allows users, and a user may not write to the spool. */
+    bool not_for_us = (code == EACCES || code == EPERM || code == EDQUOT || code == ENOKEY) &&
+                      (!local || geteuid() != 0);
+    if (!code || not_for_us)
+        return;
+    const char *summary = SUMMARY("%s %s", disk->subject,
+                                  code == ENOSPC || code == EDQUOT ? "full"
+                                  : code == EROFS                  ? "read-only"
+                                                                   : "refuses writes");
+    if (code == EMFILE || code == ENFILE || code == ENOMEM)
+        result_set(result, HEALTH_UNKNOWN, SUMMARY("%s not checked", disk->subject), "%s%s",
+                   disk->where, strerror(code));
+    else if (result_certain(result, summary, "%sa write failed: %s", disk->where, strerror(code)))
+        result->consumable = code == ENOSPC || code == EDQUOT;
+}
+
+static void judge_mode(const struct disk *disk, const char *path, mode_t needed,
+                       struct result *result)
+{
+    struct stat status;
+    if (stat(path, &status) < 0 || (status.st_mode & needed) == needed)
+        return;
+    const char *summary = SUMMARY(
+        disk->role == ROLE_SPOOL ? "%s closed to jobs" : "%s not writable by users", disk->subject);
+    AUTO_FREE char *detail = xformat("%s has mode %04o", path, status.st_mode & ALLPERMS);
+    /* A group or an ACL may let the real users in, and a Prolog may make directories in TmpFS. */
+    bool may_be_meant = disk->role == ROLE_TMPFS ||
+                        (status.st_gid != 0 && (status.st_mode & needed << 3) == needed << 3) ||
+                        getxattr(path, "system.posix_acl_access", NULL, 0) > 0;
+    if (may_be_meant)
+        result_set(result, HEALTH_WARN, summary, "%s", detail);
+    else
+        result_certain(result, summary, "%s", detail);
+}
+
+static void judge_job_access(const struct disk *disk, const struct statfs *fs,
+                             struct result *result)
+{
+    if (disk->role == ROLE_SPOOL && fs->f_flags & ST_NOEXEC)
+        result_certain(result, "spool noexec", "%sjobs cannot run their scripts", disk->where);
+    judge_mode(disk, disk->path, disk->role == ROLE_SPOOL ? S_IXOTH : S_IXOTH | S_IWOTH, result);
+    AUTO_FREE char *real = realpath(disk->path, NULL);
+    for (char *parent = real; parent && parent[1];)
+        judge_mode(disk, parent = dirname(parent), S_IXOTH, result);
+}
+
+static bool jobs_are_other_users(const struct setup *setup)
+{
+    return text_list_has("root,0", slurm_conf_get(&setup->slurm, "SlurmdUser", "root"));
+}
+
+static void probe_disk(const struct probe *probe, struct result *result)
+{
+    struct memory *memory = probe->memory;
+    struct disk disk = describe(probe);
+    struct statfs fs;
+    if (probe->quick && probe->resident && !memory->is_local) {
+        result->skipped = true;
+        return;
+    }
+    if (statfs(disk.path, &fs) < 0) {
+        int code = errno;
+        result_set(result, code == EACCES ? HEALTH_UNKNOWN : HEALTH_FAIL,
+                   SUMMARY("%s %s", disk.subject, code == ENOENT ? "missing" : "unreadable"),
+                   "%s%s", disk.where, strerror(code));
+        return;
+    }
+    if ((memory->is_local = is_local(&fs)))
+        result->scope = SCOPE_LOCAL_DISK;
+    bool writable = check_flag(probe->check, "Writable");
+    if (writable && fs.f_flags & ST_RDONLY)
+        result_certain(result, SUMMARY("%s read-only", disk.subject), "%smounted read-only",
+                       disk.where);
+    if (writable && disk.role != ROLE_OTHER && jobs_are_other_users(probe->setup))
+        judge_job_access(&disk, &fs, result);
+    judge_bytes(&disk, &fs, result);
+    judge_inodes(&disk, &fs, result);
+    if (writable)
+        judge_write(&disk, memory->is_local, result);
+    result_set(result, HEALTH_OK, SUMMARY("%s has room", disk.subject), "%sno size limit",
+               disk.where);
+}
+
+static void timed_out(const struct probe *probe, int64_t waited, struct result *result)
+{
+    struct disk disk = describe(probe);
+    result_set(result, HEALTH_FAIL, SUMMARY("%s hung", disk.subject), "%sno answer for %s",
+               disk.where, units_duration(waited).text);
+}
+
+const struct check_type check_disk = {
+    .name = "disk",
+    .help = "space, inodes, a real write and jobs' access; by default /tmp, TmpFS and the spool",
+    .keys = keys,
+    .target = "Path",
+    .scope = SCOPE_SHARED, /* until the probe has seen a local filesystem */
+    .defaults = defaults,
+    .probe = probe_disk,
+    .timed_out = timed_out,
+    .memory_size = sizeof(struct memory),
+    .before_jobs = true,
+    .wake_file = "/proc/self/mountinfo",
+    .wake_events = POLLPRI,
+};

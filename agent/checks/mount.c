@@ -1,0 +1,272 @@
+/* A filesystem is mounted as expected, and its server answers. */
+#include <errno.h>
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <limits.h>
+#include <mntent.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+#include "agent/checks/checks.h"
+#include "agent/checks/mountinfo.h"
+#include "common/text.h"
+#include "common/units.h"
+
+static const struct key keys[] = {
+    {"Path", KIND_PATH, "the mount point", .required = true},
+    {"Type", KIND_TEXT, "the filesystem's type; a list of patterns such as nfs*"},
+    {"Source", KIND_TEXT, "what is mounted; a pattern"},
+    {"Options", KIND_TEXT, "patterns for options it must have; rw is implied unless one fits ro"},
+    {0},
+};
+
+struct memory {
+    char source[SUMMARY_SIZE]; /* as last seen, to name the server when it stops answering */
+};
+
+/* The types of /etc/fstab that have a server, and what the mount table calls them. */
+static const struct {
+    const char *written, *mounted;
+} network_types[] = {
+    {"nfs,nfs4,efs", "nfs*"},
+    {"cifs,smb3", "cifs,smb3"},
+    {"lustre", "lustre"},
+    {"gpfs", "gpfs"},
+    {"beegfs", "beegfs"},
+    {"wekafs", "wekafs"},
+    {"panfs", "panfs"},
+    {"pvfs2", "pvfs2"},
+    {"dvs", "dvs"},
+    {"9p", "9p"},
+    {"virtiofs", "virtiofs"},
+    {"ceph,fuse.ceph", "*ceph*"},
+    {"glusterfs,fuse.glusterfs", "*glusterfs"},
+    {"sshfs,fuse.sshfs", "fuse*"},
+    {"daos,cvmfs,quobyte,moosefs,juicefs", "fuse*,cvmfs"},
+};
+
+static const char *mounted_type(const char *written)
+{
+    for (size_t i = 0; i < LENGTH(network_types); i++)
+        if (text_list_has(network_types[i].written, written))
+            return network_types[i].mounted;
+    return NULL;
+}
+
+static void defaults(const struct setup *setup, struct checks *checks)
+{
+    (void)setup;
+    FILE *fstab = setmntent("/etc/fstab", "re");
+    for (const struct mntent *entry; fstab && (entry = getmntent(fstab));) {
+        const char *type = mounted_type(entry->mnt_type), *options = text_trim(entry->mnt_opts);
+        const char *source = text_after(entry->mnt_fsname, "\xef\xbb\xbf") ?: entry->mnt_fsname;
+        if (*source != '#' && (type || text_list_has(options, "_netdev")) &&
+            !text_list_has(options, "noauto"))
+            checks_add(checks, &check_mount, "Path", entry->mnt_dir, "Type", type, "Source",
+                       type ? source : NULL, "Options", text_list_has(options, "ro") ? "ro" : NULL,
+                       NULL);
+    }
+    if (fstab)
+        endmntent(fstab);
+}
+
+static bool fits(const char *pattern, const char *text)
+{
+    return text_is(pattern, text) || fnmatch(pattern, text, FNM_EXTMATCH) == 0;
+}
+
+/* Both are comma-separated lists. */
+static bool any_fits(const char *patterns, const char *words)
+{
+    AUTO_STRINGS struct strings each_pattern = {0};
+    AUTO_STRINGS struct strings each_word = {0};
+    strings_split(&each_pattern, patterns, ", ");
+    strings_split(&each_word, words, ",");
+    vec_each (pattern, &each_pattern)
+        vec_each (word, &each_word)
+            if (fnmatch(*pattern, *word, FNM_EXTMATCH | FNM_CASEFOLD) == 0)
+                return true;
+    return false;
+}
+
+static bool same_source(const char *wanted, const char *mounted)
+{
+    const char *rest = text_after(wanted, mounted) ?: text_after(mounted, wanted);
+    return fits(wanted, mounted) || text_is(rest, "/");
+}
+
+static void judge_options(const struct check *check, const struct mount *mount,
+                          struct result *result)
+{
+    const char *path = check_text(check, "Path"), *wanted = check_text(check, "Options") ?: "";
+    bool read_only =
+        text_list_has(mount->options, "ro") || text_list_has(mount->filesystem_options, "ro");
+    if (read_only && !any_fits(wanted, "ro"))
+        result_certain(result, SUMMARY("%s read-only", path), "%s from %s", mount->type,
+                       mount->source);
+    AUTO_STRINGS struct strings options = {0};
+    strings_split(&options, wanted, ", ");
+    vec_each (option, &options) {
+        if (any_fits(*option, mount->options) || any_fits(*option, mount->filesystem_options))
+            continue;
+        if (check->line)
+            result_certain(result, SUMMARY("%s wrong options", path), "lacks %s; has %s", *option,
+                           mount->options);
+        else
+            result_set(result, HEALTH_WARN, SUMMARY("%s wrong options", path),
+                       "lacks %s, which /etc/fstab names", *option);
+    }
+}
+
+static void judge_entry(const struct check *check, const struct mount *mount, struct result *result)
+{
+    const char *path = check_text(check, "Path"), *type = check_text(check, "Type");
+    const char *source = check_text(check, "Source");
+    if (type && !any_fits(type, mount->type))
+        result_certain(result, SUMMARY("%s wrong type", path), "%s, expected %s", mount->type,
+                       type);
+    if (source && !same_source(source, mount->source)) {
+        /* Mount helpers rewrite sources, so a difference from /etc/fstab proves little. */
+        if (check->line)
+            result_certain(result, SUMMARY("%s wrong source", path), "%s, expected %s",
+                           mount->source, source);
+        else
+            result_set(result, HEALTH_WARN, SUMMARY("%s wrong source", path),
+                       "%s, but /etc/fstab says %s", mount->source, source);
+    }
+    judge_options(check, mount, result);
+}
+
+static bool table_looks_right(const struct check *check)
+{
+    const char *path = check_text(check, "Path");
+    AUTO_MOUNT struct mount mount = mount_holding(path);
+    if (text_is(mount.type, "autofs")) /* idle, and will be mounted when a job needs it */
+        return true;
+    if (!text_is(mount.point, path))
+        return false;
+    struct result trial = {0};
+    judge_entry(check, &mount, &trial);
+    return trial.status != HEALTH_FAIL;
+}
+
+/* Returns 0 or an errno value. A directory may come from the cache, but statfs asks the server.
+ * Opening it as a directory also triggers an automount. */
+static int read_from_server(const char *path)
+{
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    struct statfs ignored;
+    char entries[1024];
+    if (fd >= 0 && fstatfs(fd, &ignored) == 0 &&
+        syscall(SYS_getdents64, fd, entries, sizeof entries) >= 0)
+        return 0;
+    /* It takes a live server to refuse root. */
+    bool refused = errno == EACCES || errno == EPERM || errno == EKEYEXPIRED || errno == ENOKEY;
+    if (refused || errno == ENOTDIR)
+        return statfs(path, &ignored) < 0 && (errno == ENOTCONN || errno == ESTALE) ? errno : 0;
+    return errno;
+}
+
+static void judge_error(const char *path, int code, struct result *result)
+{
+    AUTO_MOUNT struct mount mount = mount_holding(path);
+    if (code == EMFILE || code == ENFILE || code == ENOMEM || code == EACCES)
+        result_set(result, HEALTH_UNKNOWN, SUMMARY("%s not checked", path), "%s", strerror(code));
+    else if (text_is(mount.type, "autofs"))
+        result_set(result, HEALTH_FAIL, SUMMARY("%s not mounted", path), "the automount failed: %s",
+                   strerror(code));
+    else if (code == ENOENT)
+        result_certain(result, SUMMARY("%s not mounted", path), "there is no such directory");
+    else if (code == ENOTCONN && mount.line && text_after(mount.type, "fuse"))
+        result_certain(result, SUMMARY("%s disconnected", path), "its FUSE daemon is gone");
+    else
+        result_set(result, HEALTH_FAIL,
+                   SUMMARY("%s %s", path,
+                           code == ESTALE                          ? "stale"
+                           : code == ENOTCONN || code == ESHUTDOWN ? "disconnected"
+                                                                   : "unreadable"),
+                   "%s", strerror(code));
+}
+
+static void judge_mounted(const struct probe *probe, struct result *result)
+{
+    struct memory *memory = probe->memory;
+    const char *path = check_text(probe->check, "Path");
+    AUTO_CLOSE int fd = open(path, O_PATH | O_CLOEXEC);
+    if (fd < 0) {
+        judge_error(path, errno, result);
+        return;
+    }
+    AUTO_FREE char *link = xformat("/proc/self/fd/%d", fd);
+    char real_path[PATH_MAX] = "";
+    AUTO_MOUNT struct mount mount = mount_of_file(fd);
+    if (!mount.line || readlink(link, real_path, sizeof real_path - 1) < 0) {
+        result_set(result, HEALTH_UNKNOWN, SUMMARY("%s not checked", path),
+                   "it was not found in /proc/self/mountinfo");
+    } else if (!text_is(mount.point, real_path)) {
+        result_certain(result, SUMMARY("%s not mounted", path), "it is a plain directory on %s",
+                       mount.point);
+    } else {
+        text_copy(memory->source, sizeof memory->source, mount.source);
+        judge_entry(probe->check, &mount, result);
+        result_set(result, HEALTH_OK, SUMMARY("%s mounted", path), "%s from %s", mount.type,
+                   mount.source);
+    }
+}
+
+/* "nas1:/home" and "//nas1/home" both give "file server nas1". */
+static void name_server(const struct probe *probe, struct result *result)
+{
+    const struct memory *memory = probe->memory;
+    const char *source = *memory->source ? memory->source : check_text(probe->check, "Source");
+    if (!source)
+        return;
+    const char *start = text_after(source, "//") ?: source;
+    const char *end = start == source ? strstr(source, ":/") : strchr(start, '/');
+    if (end)
+        text_format(result->relies_on, sizeof result->relies_on, "file server %.*s",
+                    (int)(end - start), start);
+    else
+        text_format(result->relies_on, sizeof result->relies_on, "source %s", source);
+}
+
+static void probe_mount(const struct probe *probe, struct result *result)
+{
+    if (probe->quick && table_looks_right(probe->check)) {
+        result->skipped = true;
+        return;
+    }
+    const char *path = check_text(probe->check, "Path");
+    int code = read_from_server(path);
+    if (code)
+        judge_error(path, code, result);
+    else
+        judge_mounted(probe, result);
+    name_server(probe, result);
+}
+
+static void timed_out(const struct probe *probe, int64_t waited, struct result *result)
+{
+    result_set(result, HEALTH_FAIL, SUMMARY("%s hung", check_text(probe->check, "Path")),
+               "no answer for %s", units_duration(waited).text);
+    name_server(probe, result);
+}
+
+const struct check_type check_mount = {
+    .name = "mount",
+    .help = "mounted as expected, and readable; by default the network filesystems of /etc/fstab",
+    .keys = keys,
+    .target = "Path",
+    .scope = SCOPE_SHARED,
+    .defaults = defaults,
+    .probe = probe_mount,
+    .timed_out = timed_out,
+    .memory_size = sizeof(struct memory),
+    .before_jobs = true,
+    .wake_file = "/proc/self/mountinfo",
+    .wake_events = POLLPRI,
+};

@@ -1,0 +1,84 @@
+/* slurmd's port accepts on the node's address. A broken resolver is the dns check's finding, so
+ * the address is remembered, and never blamed on the port. */
+#include <errno.h>
+#include <string.h>
+
+#include "agent/checks/checks.h"
+#include "common/net.h"
+
+struct memory {
+    union address working; /* where the port last accepted */
+    bool resolving;
+};
+
+static void defaults(const struct setup *setup, struct checks *checks)
+{
+    (void)setup;
+    checks_add(checks, &check_port, NULL);
+}
+
+static bool is_local(union address address)
+{
+    AUTO_CLOSE int fd = socket(address.any.sa_family, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    net_set_port(&address, 0);
+    return fd < 0 || bind(fd, &address.any, net_length(&address)) == 0 || errno != EADDRNOTAVAIL;
+}
+
+static union address own_address(const struct slurm_node *node, struct memory *memory)
+{
+    union address address = memory->working;
+    if (address.any.sa_family && is_local(address))
+        return address;
+    bool hung_last_time = memory->resolving;
+    memory->resolving = true;
+    if (hung_last_time || net_resolve(node->address, node->port, &address) != 0)
+        net_resolve("127.0.0.1", node->port, &address);
+    memory->resolving = false;
+    return address;
+}
+
+static void probe_port(const struct probe *probe, struct result *result)
+{
+    const struct slurm_node *node = &probe->setup->node;
+    struct memory *memory = probe->memory;
+    union address address = own_address(node, memory);
+    struct address_text shown = net_text(&address);
+    if (!is_local(address)) {
+        result_set(result, HEALTH_WARN, "NodeAddr is not this host",
+                   "%s is %s, which no interface here has", node->address, shown.text);
+        return;
+    }
+    AUTO_CLOSE int fd = net_knock(&address);
+    int code = fd < 0 ? errno : net_await_connect(fd, probe->check->timeout / 2);
+    close_at(&fd);
+    if (code == 0) {
+        result_set(result, HEALTH_OK, SUMMARY("port %d accepts", node->port), "on %s", shown.text);
+        if (!net_is_loopback(&address))
+            memory->working = address;
+    } else if (code == ECONNREFUSED || code == ETIMEDOUT || code == EHOSTUNREACH || code == EPERM) {
+        result_set(result, HEALTH_FAIL,
+                   SUMMARY("port %d %s", node->port, code == ECONNREFUSED ? "closed" : "blocked"),
+                   "from this node to %s: %s", shown.text, strerror(code));
+    } else {
+        result_set(result, HEALTH_UNKNOWN, SUMMARY("port %d not tried", node->port), "%s: %s",
+                   shown.text, strerror(code));
+    }
+}
+
+static void timed_out(const struct probe *probe, int64_t waited, struct result *result)
+{
+    (void)waited;
+    const struct slurm_node *node = &probe->setup->node;
+    result_set(result, HEALTH_UNKNOWN, SUMMARY("port %d not tried", node->port),
+               "the resolver gave no address for %s", node->address);
+}
+
+const struct check_type check_port = {
+    .name = "port",
+    .help = "slurmd's port accepts on the node's address",
+    .defaults = defaults,
+    .probe = probe_port,
+    .timed_out = timed_out,
+    .memory_size = sizeof(struct memory),
+    .follows = "slurmd",
+};

@@ -1,0 +1,9 @@
+#include "cli/command.h"
+#include "common/log.h"
+
+int command_doctor(const struct invocation *invocation)
+{
+    (void)invocation;
+    log_error("this command is still being written");
+    return EXIT_ERROR;
+}

@@ -1,0 +1,168 @@
+/* shealth: the command line, parsed from two tables that also make the help. */
+#include <getopt.h>
+#include <locale.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/command.h"
+#include "common/log.h"
+#include "common/text.h"
+
+#define FIELD(name) offsetof(struct invocation, name)
+enum { ANY = 1 << 20, FIRST_LONG_OPTION = 256 };
+
+static const struct flag {
+    const char *name;
+    char letter;
+    const char *argument;
+    size_t field;
+    const char *help;
+} flags[] = {
+    {"config", 'f', "FILE", FIELD(config), "read FILE, not $SHEALTH_CONF or the default"},
+    {"node", 'N', "NODE", FIELD(node), "act as this node, as slurmd -N does"},
+    {"json", 0, NULL, FIELD(json), "print JSON"},
+    {"all", 'a', NULL, FIELD(all), "also show what is ok"},
+    {"hostlist", 0, NULL, FIELD(hostlist), "print only the nodes, as a host list"},
+    {"watch", 'w', NULL, FIELD(watch), "redraw every two seconds"},
+    {"by", 0, "GROUP", FIELD(by), "group by switch or partition"},
+    {"since", 0, "TIME", FIELD(since), "only the last 30m, 4h, 7d..."},
+    {"check", 0, "CHECK", FIELD(check), "only this check, or this type of check"},
+    {"incident", 0, "N", FIELD(incident), "this incident"},
+    {"message", 'm', "TEXT", FIELD(message), "why"},
+    {"for", 0, "TIME", FIELD(duration), "for how long: 30m, 4h, 7d..."},
+    {"force", 0, NULL, FIELD(force), "also nodes that still fail or are someone else's"},
+    {"yes", 'y', NULL, FIELD(yes), "go ahead with a large change"},
+    {"forget", 0, NULL, FIELD(forget), "first forget the kernel events seen so far"},
+    {"log", 0, NULL, FIELD(log), "read these log files (- for standard input), not the cluster"},
+};
+
+static const struct entry {
+    const char *name, *arguments;
+    size_t min_arguments, max_arguments;
+    const char *flags, *help;
+    command *run;
+} commands[] = {
+    {"check", "", 0, 0, "node,json,forget", "run this node's checks now", command_check},
+    {"doctor", "[--log FILE...]", 0, ANY, "json,log", "find faults of the cluster, or in its logs",
+     command_doctor},
+    {"config", "", 0, 0, "node,json", "show every setting and where it came from", command_config},
+    {"config suggest", "", 0, 0, "node", "print a starting file for this node",
+     command_config_suggest},
+    {"checks", "[TYPE]", 0, 1, "json", "list the types of check and their keys", command_checks},
+    {"import-nhc", "FILE", 1, 1, "", "turn an nhc.conf into a shealth.conf", command_import_nhc},
+};
+
+static void print_flags(const char *names)
+{
+    for (const struct flag *flag = flags; flag < flags + LENGTH(flags); flag++) {
+        if (flag != flags && !text_list_has(names, flag->name))
+            continue;
+        char letter[8] = "", usage[64];
+        if (flag->letter)
+            text_format(letter, sizeof letter, "-%c,", flag->letter);
+        text_format(usage, sizeof usage, "%-3s --%s %s", letter, flag->name, flag->argument ?: "");
+        printf("  %-22s%s\n", usage, flag->help);
+    }
+}
+
+static int print_help(const struct entry *only)
+{
+    if (only) {
+        printf("usage: shealth %s [OPTIONS] %s\n%s\n\n", only->name, only->arguments, only->help);
+    } else {
+        puts("usage: shealth COMMAND [OPTIONS]\nNode health for Slurm clusters.\n");
+        for (const struct entry *entry = commands; entry < commands + LENGTH(commands); entry++)
+            printf("  %s %-*s%s\n", entry->name, 25 - (int)strlen(entry->name), entry->arguments,
+                   entry->help);
+        puts("\n'shealth COMMAND --help' lists a command's options; --version prints the version.");
+    }
+    print_flags(only ? only->flags : "");
+    return 0;
+}
+
+static const char **field_of(struct invocation *invocation, const struct flag *flag)
+{
+    return (const char **)(void *)((char *)invocation + flag->field);
+}
+
+/* Returns 'h' or 'V' if that was asked for, '?' after a mistake, else 0. */
+static int parse_flags(int argc, char **argv, struct invocation *invocation)
+{
+    struct option options[LENGTH(flags) + 3] = {{"help", 0, NULL, 'h'}, {"version", 0, NULL, 'V'}};
+    char letters[2 * LENGTH(flags) + 3] = "hV";
+    for (size_t i = 0; i < LENGTH(flags); i++) {
+        options[i + 2] = (struct option){flags[i].name, flags[i].argument != NULL, NULL,
+                                         FIRST_LONG_OPTION + (int)i};
+        if (flags[i].letter)
+            text_append(letters, sizeof letters, flags[i].argument ? "%c:" : "%c", flags[i].letter);
+    }
+    int request = 0;
+    for (int found; (found = getopt_long(argc, argv, letters, options, NULL)) != -1;) {
+        if (found == 'h' || found == 'V' || found == '?')
+            request = request == '?' ? request : found;
+        for (size_t i = 0; i < LENGTH(flags); i++)
+            if (found == flags[i].letter || found == FIRST_LONG_OPTION + (int)i)
+                *field_of(invocation, &flags[i]) = flags[i].argument ? optarg : "";
+    }
+    invocation->arguments = argv + optind;
+    invocation->argument_count = (size_t)(argc - optind);
+    return request;
+}
+
+/* Takes the command's one or two words off the arguments. */
+static const struct entry *find_command(struct invocation *invocation)
+{
+    char **words = invocation->arguments;
+    struct spelling spelling = {.typed = words[0]};
+    AUTO_FREE char *two_words = words[1] ? xformat("%s %s", words[0], words[1]) : NULL;
+    for (size_t i = LENGTH(commands); i-- > 0;) {
+        size_t used = text_is(commands[i].name, two_words) ? 2 : text_is(commands[i].name, *words);
+        if (used) {
+            invocation->arguments += used;
+            invocation->argument_count -= used;
+            return &commands[i];
+        }
+        spelling_offer(&spelling, commands[i].name);
+    }
+    log_error("unknown command '%.40s'; did you mean %s?", words[0], spelling.best);
+    return NULL;
+}
+
+static bool fits(const struct entry *entry, struct invocation *invocation)
+{
+    for (const struct flag *flag = flags + 1; flag < flags + LENGTH(flags); flag++)
+        if (*field_of(invocation, flag) && !text_list_has(entry->flags, flag->name)) {
+            log_error("%s takes no --%s; see 'shealth %s --help'", entry->name, flag->name,
+                      entry->name);
+            return false;
+        }
+    size_t count = invocation->argument_count;
+    if (count >= entry->min_arguments && count <= entry->max_arguments)
+        return true;
+    log_error("usage: shealth %s [OPTIONS] %s", entry->name, entry->arguments);
+    return false;
+}
+
+int main(int argc, char **argv)
+{
+    setlocale(LC_CTYPE, "");
+    struct invocation invocation = {0};
+    int request = parse_flags(argc, argv, &invocation);
+    if (request == '?')
+        return EXIT_ERROR;
+    if (request == 'V')
+        return puts("shealth " VERSION) < 0;
+    if (!invocation.argument_count || text_is(invocation.arguments[0], "help"))
+        return print_help(NULL);
+    const struct entry *entry = find_command(&invocation);
+    if (entry && request == 'h')
+        return print_help(entry);
+    if (!entry || !fits(entry, &invocation))
+        return EXIT_ERROR;
+    int code = entry->run(&invocation);
+    if (fflush(stdout) == 0 && !ferror(stdout))
+        return code;
+    log_error("cannot write the output");
+    return EXIT_ERROR;
+}

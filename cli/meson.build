@@ -1,0 +1,14 @@
+subdir('doctor')
+subdir('nhc')
+
+cli_dependencies = [probing, jansson, smartcols]
+cli = declare_dependency(
+  link_with: static_library(
+    'cli',
+    'check.c', 'checks.c', 'config.c', 'output.c', 'suggest.c',
+    doctor_sources, nhc_sources,
+    c_args: strict,
+    dependencies: cli_dependencies,
+  ),
+  dependencies: cli_dependencies,
+)

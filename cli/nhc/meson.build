@@ -1,0 +1,1 @@
+nhc_sources = files('import.c')
