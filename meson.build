@@ -33,10 +33,18 @@ smartcols = dependency('smartcols')
 
 subdir('common')
 subdir('agent/checks')
+subdir('proto')
 subdir('agent')
 subdir('cli')
 
 executable('shealth', 'cli/main.c', c_args: strict, dependencies: cli, install: true)
+foreach name, parts : {
+  'shealth-agent': ['agent/main.c', agent],
+  'shealth-hook': ['agent/hook.c', agent],
+}
+  executable(name, parts[0], c_args: strict, dependencies: parts[1],
+             install: true, install_dir: get_option('sbindir'))
+endforeach
 
 cmocka = dependency('cmocka', required: get_option('tests'))
 if cmocka.found()

@@ -1,7 +1,6 @@
 #include "agent/runner.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,6 +10,7 @@
 #include <unistd.h>
 
 #include "common/clock.h"
+#include "common/daemon.h"
 #include "common/process.h"
 #include "common/text.h"
 #include "common/units.h"
@@ -51,10 +51,6 @@ static struct probe probe_for(const struct runner *runner, const struct slot *sl
 
 static _Noreturn void work(const struct runner *runner, int fd)
 {
-    /* slurmd reads a hook's output until every process has closed it. */
-    int null = open("/dev/null", O_RDWR);
-    for (int standard = STDIN_FILENO; standard <= STDERR_FILENO; standard++)
-        dup2(null, standard);
     process_detach(fd);
     prctl(PR_SET_NAME, "shealth-worker");
     for (struct order order; recv(fd, &order, sizeof order, 0) == sizeof order;) {
@@ -122,20 +118,12 @@ static void record_timeout(struct runner *runner, struct slot *slot)
     record(runner, slot, &result, slot->hung_since, slot->asked);
 }
 
-static void free_worker(uv_handle_t *handle)
-{
-    free(handle->data);
-}
-
 static void dismiss(struct worker *worker)
 {
-    struct runner *runner = worker->runner;
-    vec_each (entry, &runner->workers)
-        if (*entry == worker)
-            *entry = runner->workers.items[--runner->workers.count];
+    vec_remove(&worker->runner->workers, worker);
     if (worker->slot)
         worker->slot->worker = NULL;
-    uv_close((uv_handle_t *)&worker->poll, free_worker);
+    uv_close((uv_handle_t *)&worker->poll, daemon_free_handle);
     close(worker->fd);
 }
 
@@ -323,8 +311,7 @@ void runner_init(struct runner *runner, uv_loop_t *loop, bool resident)
 {
     *runner = (struct runner){.resident = resident};
     signal(SIGCHLD, SIG_IGN);
-    uv_timer_init(loop, &runner->timer);
-    runner->timer.data = runner;
+    daemon_timer(loop, &runner->timer, runner);
 }
 
 static struct slot new_slot(const struct check *check)

@@ -1,7 +1,7 @@
 subdir('doctor')
 subdir('nhc')
 
-cli_dependencies = [probing, jansson, smartcols]
+cli_dependencies = [agent, jansson, smartcols]
 cli = declare_dependency(
   link_with: static_library(
     'cli',

@@ -38,6 +38,15 @@ void xreplace(char **owned, const char *text);
      (vec)->items[(vec)->count++] = (__VA_ARGS__))
 #define vec_each(item, vec) \
     for (__auto_type(item) = (vec)->items; (item) && (item) < (vec)->items + (vec)->count; (item)++)
+/* Removes the first item equal to value, by moving the last into its place. */
+#define vec_remove(vec, value)                                     \
+    do {                                                           \
+        size_t at_ = 0;                                            \
+        while (at_ < (vec)->count && (vec)->items[at_] != (value)) \
+            at_++;                                                 \
+        if (at_ < (vec)->count)                                    \
+            (vec)->items[at_] = (vec)->items[--(vec)->count];      \
+    } while (0)
 void *vec_grow(void *items, size_t count, size_t *room, size_t item_size)
     __attribute__((returns_nonnull));
 

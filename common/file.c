@@ -82,3 +82,12 @@ char *file_beside(const char *sibling, const char *name)
     const char *slash = *name == '/' ? NULL : strrchr(sibling, '/');
     return xformat("%.*s%s", slash ? (int)(slash + 1 - sibling) : 0, sibling, name);
 }
+
+uint64_t file_stamp(const char *path)
+{
+    struct stat status;
+    if (stat(path, &status) < 0 || !S_ISREG(status.st_mode))
+        return 0;
+    return ((uint64_t)status.st_ctim.tv_sec * 1000000000 + (uint64_t)status.st_ctim.tv_nsec) ^
+           status.st_ino << 40 ^ (uint64_t)status.st_size << 20;
+}

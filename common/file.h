@@ -16,3 +16,6 @@ char *file_find_program(const char *name);
 
 /* name, taken from sibling's directory unless it is absolute. The caller frees it. */
 char *file_beside(const char *sibling, const char *name);
+
+/* Changes when the file is edited or replaced; 0 if there is no such file. */
+uint64_t file_stamp(const char *path);

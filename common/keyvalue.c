@@ -3,7 +3,6 @@
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "common/file.h"
@@ -111,21 +110,12 @@ static char *included_path(const struct kv_file *file, const char *includer, con
     return file_beside(includer, name);
 }
 
-static uint64_t stamp_of(const char *path)
-{
-    struct stat status;
-    if (stat(path, &status) < 0 || !S_ISREG(status.st_mode))
-        return 0;
-    return ((uint64_t)status.st_ctim.tv_sec * 1000000000 + (uint64_t)status.st_ctim.tv_nsec) ^
-           status.st_ino << 40 ^ (uint64_t)status.st_size << 20;
-}
-
 static int load_source(struct kv_file *file, const char *path, struct err *err)
 {
     if (file->sources.count == KV_MAX_FILES)
         return err_set(err, "more than %d included files", KV_MAX_FILES);
     size_t length = 0;
-    uint64_t stamp = stamp_of(path);
+    uint64_t stamp = file_stamp(path);
     char *text = file_read(path, KV_MAX_BYTES, &length, err);
     if (!text)
         return -1;
@@ -185,7 +175,7 @@ void kv_free(struct kv_file *file)
 bool kv_changed(const struct kv_file *file)
 {
     vec_each (source, &file->sources)
-        if (stamp_of(source->path) != source->stamp)
+        if (file_stamp(source->path) != source->stamp)
             return true;
     return false;
 }

@@ -26,7 +26,7 @@ static void close_between(unsigned first, unsigned last)
         close((int)fd);
 }
 
-void process_detach(int keep)
+static void shed_inheritance(int keep)
 {
     static const int handled[] = {SIGHUP, SIGINT, SIGTERM, SIGCHLD};
     for (size_t i = 0; i < LENGTH(handled); i++)
@@ -36,6 +36,15 @@ void process_detach(int keep)
     if (keep >= 3)
         close_between(3, (unsigned)keep - 1);
     close_between((unsigned)MAX(keep + 1, 3), ~0U);
+}
+
+void process_detach(int keep)
+{
+    int null = open("/dev/null", O_RDWR);
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fd != keep)
+            dup2(null, fd);
+    shed_inheritance(keep);
 }
 
 static bool readable_within(int fd, int64_t timeout)
@@ -67,7 +76,7 @@ static _Noreturn void become(const struct process *process, int output, int *sta
     dup2(output, STDOUT_FILENO);
     dup2(process->drop_stderr ? null : output, STDERR_FILENO);
     if (!process->prepare || process->prepare(process->argument) == 0) {
-        process_detach(-1);
+        shed_inheritance(-1);
         signal(SIGPIPE, SIG_DFL);
         execve(process->argv[0], (char *const *)process->argv, (char *const *)process->environment);
     }
@@ -142,10 +151,6 @@ bool process_call(void (*function)(void *data), void *data, size_t size, int64_t
     void *copy = memcpy(shared_memory(size), data, size);
     pid_t pid = fork();
     if (pid == 0) {
-        /* Whoever reads our output must not have to wait for a stuck child. */
-        int null = open("/dev/null", O_RDWR);
-        for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
-            dup2(null, fd);
         process_detach(ends[1]);
         function(copy);
         _exit(write(ends[1], "", 1) == 1 ? 0 : 1);

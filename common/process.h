@@ -5,8 +5,9 @@
 
 #include "common/err.h"
 
-/* In a new child: closes every descriptor from 3 up but keep (which may be -1), restores the
- * default signal actions except for SIGPIPE, and arranges to die with the parent. */
+/* In a new child: gives up every descriptor but keep, restores the default signal actions except
+ * for SIGPIPE, and arranges to die with the parent. Its output goes too, since slurmd reads a
+ * hook's until every process has closed it, and a child may get stuck. */
 void process_detach(int keep);
 
 struct process {

@@ -1,6 +1,7 @@
-/* Reports the lines of shealth.conf that were skipped, and notices edits to either file. It is a
+/* Reports the lines of shealth.conf that were skipped, and notices edits to what was read. It is a
  * probe because the files often live on a file server. */
 #include "agent/checks/checks.h"
+#include "common/file.h"
 #include "common/text.h"
 #include "common/units.h"
 
@@ -24,8 +25,12 @@ static void probe_config(const struct probe *probe, struct result *result)
                    setup->slurm_error.text);
     result_set(result, HEALTH_OK, "configuration read", "%s%s%s", setup->slurm.path ?: "",
                setup->config.found ? ", " : "", setup->config.found ? setup->config.path : "");
-    result->reload =
-        probe->resident && (config_changed(&setup->config) || kv_changed(&setup->slurm.file));
+    if (!probe->resident)
+        return;
+    uint64_t *seen_fstab = probe->memory, fstab = file_stamp("/etc/fstab");
+    result->reload = config_changed(&setup->config) || kv_changed(&setup->slurm.file) ||
+                     (*seen_fstab && fstab != *seen_fstab);
+    *seen_fstab = fstab;
 }
 
 static void timed_out(const struct probe *probe, int64_t waited, struct result *result)
@@ -41,4 +46,5 @@ const struct check_type check_config = {
     .defaults = defaults,
     .probe = probe_config,
     .timed_out = timed_out,
+    .memory_size = sizeof(uint64_t),
 };

@@ -234,6 +234,18 @@ static void name_server(const struct probe *probe, struct result *result)
         text_format(result->relies_on, sizeof result->relies_on, "source %s", source);
 }
 
+static bool is_still_in_fstab(const struct probe *probe)
+{
+    CLEANUP(checks_free) struct checks listed = {0};
+    defaults(probe->setup, &listed);
+    vec_each (check, &listed)
+        if (text_is(check_text(check, "Path"), check_text(probe->check, "Path")) &&
+            text_is(check_text(check, "Type"), check_text(probe->check, "Type")) &&
+            text_is(check_text(check, "Options"), check_text(probe->check, "Options")))
+            return true;
+    return check_value(probe->check, "Type")->line || check_value(probe->check, "Options")->line;
+}
+
 static void probe_mount(const struct probe *probe, struct result *result)
 {
     if (probe->quick && table_looks_right(probe->check)) {
@@ -247,6 +259,11 @@ static void probe_mount(const struct probe *probe, struct result *result)
     else
         judge_mounted(probe, result);
     name_server(probe, result);
+    /* To edit /etc/fstab and then unmount is no fault. */
+    if (result->status == HEALTH_FAIL && !probe->check->line && !is_still_in_fstab(probe)) {
+        *result = (struct result){.reload = true};
+        result_set(result, HEALTH_OK, SUMMARY("%s changed", path), "in /etc/fstab");
+    }
 }
 
 static void timed_out(const struct probe *probe, int64_t waited, struct result *result)

@@ -1,0 +1,24 @@
+/* One blocking job in a child process, whose answer comes back to the event loop. */
+#pragma once
+
+#include <uv.h>
+
+#include "proto/channel.h"
+
+struct errand_answer {
+    int status; /* as from channel_dial() */
+    struct err err;
+    struct channel channel; /* an open fd crosses to the parent, whose duty it is to close it */
+    uid_t slurm_uid;
+    char credential[MAX_CREDENTIAL];
+};
+
+struct errand;
+typedef void errand_job(void *owner, struct errand_answer *answer);
+
+/* Runs job in the child, then done in the loop: once, also after a crash or the timeout. done may
+ * be called before this returns, and then the result is NULL. */
+struct errand *errand_start(uv_loop_t *loop, errand_job *job, errand_job *done, void *owner,
+                            int64_t timeout);
+/* done will not be called. Accepts NULL. */
+void errand_cancel(struct errand *errand);

@@ -1,0 +1,94 @@
+#include "agent/report.h"
+
+#include <ifaddrs.h>
+#include <stdlib.h>
+
+#include "common/file.h"
+#include "common/net.h"
+#include "common/text.h"
+
+enum { MAX_ADDRESSES = 256 };
+
+static void list_addresses(struct strings *addresses)
+{
+    struct ifaddrs *interfaces = NULL;
+    if (getifaddrs(&interfaces) < 0)
+        return;
+    for (const struct ifaddrs *next = interfaces; next; next = next->ifa_next) {
+        const union address *address = (const void *)next->ifa_addr;
+        if (address &&
+            (next->ifa_addr->sa_family == AF_INET || next->ifa_addr->sa_family == AF_INET6))
+            strings_add(addresses, net_text(address).text);
+    }
+    freeifaddrs(interfaces);
+    if (addresses->count > MAX_ADDRESSES)
+        strings_free(addresses);
+}
+
+struct frame report_identity(struct session *session, const struct setup *setup, bool resident,
+                             uid_t slurm_uid)
+{
+    char boot_id[64];
+    file_peek(boot_id, sizeof boot_id, "/proc/sys/kernel/random/boot_id");
+    AUTO_STRINGS struct strings addresses = {0};
+    list_addresses(&addresses);
+    Shealth__Identity identity = SHEALTH__IDENTITY__INIT;
+    identity.node = (char *)setup->node.name;
+    identity.version = VERSION;
+    identity.resident = resident;
+    identity.interval = config_number(&setup->config, "Interval");
+    identity.boot_id = boot_id;
+    identity.slurm_conf_digest = slurm_conf_digest(&setup->slurm);
+    identity.slurm_uid = slurm_uid;
+    identity.addresses = addresses.items;
+    identity.n_addresses = addresses.count;
+    return session_seal(session, ENVELOPE(IDENTITY, identity, &identity));
+}
+
+static Shealth__Result result_of(const struct slot *slot)
+{
+    Shealth__Result out = SHEALTH__RESULT__INIT;
+    out.name = slot->check->name;
+    out.status = slot->result.status;
+    out.summary = (char *)slot->result.summary;
+    out.detail = (char *)slot->result.detail;
+    out.asked_at = slot->answered;
+    if (slot->result.status == HEALTH_OK)
+        return out;
+    out.scope = slot->result.scope;
+    out.grace = slot->check->grace;
+    out.timeout = slot->check->timeout;
+    out.drain_in_incident = slot->check->drain_in_incident;
+    out.confirmed = slot->confirmed;
+    out.consequence = slot->consequence;
+    out.consumable = slot->result.consumable;
+    out.relies_on = (char *)slot->result.relies_on;
+    out.peers = (char *)slot->result.peers;
+    return out;
+}
+
+struct frame report_results(struct session *session, const struct slot *slots, size_t count,
+                            bool partial)
+{
+    AUTO_FREE Shealth__Result *results = xcalloc(count, sizeof *results);
+    AUTO_FREE Shealth__Result **pointers = xcalloc(count, sizeof(Shealth__Result *));
+    Shealth__Report report = SHEALTH__REPORT__INIT;
+    report.results = pointers;
+    report.partial = partial;
+    for (size_t i = 0; i < count; i++) {
+        results[i] = result_of(&slots[i]);
+        if (slots[i].known || !partial)
+            pointers[report.n_results++] = &results[i];
+    }
+    return session_seal(session, ENVELOPE(REPORT, report, &report));
+}
+
+void report_failures(const struct slot *slots, size_t count, char *line, size_t size)
+{
+    *line = '\0';
+    for (const struct slot *slot = slots; slot < slots + count; slot++)
+        if (slot->result.status == HEALTH_FAIL && !slot->consequence)
+            text_append(line, size, "%s%s (%s)", *line ? "; " : "", slot->result.summary,
+                        slot->result.detail);
+    text_clean(line);
+}

@@ -1,0 +1,101 @@
+#include "common/daemon.h"
+
+#include <errno.h>
+#include <getopt.h>
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "common/log.h"
+
+enum { EXIT_USAGE = 3 };
+
+int program_parse(struct program *program, int argc, char **argv)
+{
+    static const struct option options[] = {
+        {"node", 1, NULL, 'N'},
+        {"config", 1, NULL, 'f'},
+        {"help", 0, NULL, 'h'},
+        {"version", 0, NULL, 'V'},
+        {0},
+    };
+    const char *name = program_invocation_short_name;
+    for (int found; (found = getopt_long(argc, argv, program->takes_node ? "N:f:hV" : "f:hV",
+                                         options + !program->takes_node, NULL)) != -1;) {
+        if (found == 'f') {
+            program->config_path = optarg;
+        } else if (found == 'N') {
+            program->node = optarg;
+        } else if (found == 'V') {
+            printf("%s " VERSION "\n", name);
+            return 0;
+        } else if (found == 'h') {
+            printf("usage: %s [-f FILE]%s\n%s\n\n"
+                   "  -f, --config FILE  read FILE, not $SHEALTH_CONF or the default\n%s"
+                   "      --version      print the version\n",
+                   name, program->takes_node ? " [-N NODE]" : "", program->purpose,
+                   program->takes_node ? "  -N, --node NODE    act as this node\n" : "");
+            return 0;
+        } else {
+            return EXIT_USAGE;
+        }
+    }
+    if (optind == argc)
+        return -1;
+    log_error("unexpected argument '%.40s'; see --help", argv[optind]);
+    return EXIT_USAGE;
+}
+
+void daemon_stop(struct daemon *daemon)
+{
+    /* Closing a handle restores the default action, and a second SIGTERM must not kill us. */
+    static const int ignored[] = {SIGHUP, SIGTERM};
+    for (size_t i = 0; i < LENGTH(daemon->signals); i++)
+        uv_close((uv_handle_t *)&daemon->signals[i], NULL);
+    for (size_t i = 0; i < LENGTH(ignored); i++)
+        signal(ignored[i], SIG_IGN);
+    daemon->stop(daemon);
+}
+
+static void on_signal(uv_signal_t *handle, int number)
+{
+    struct daemon *daemon = handle->data;
+    if (number == SIGHUP)
+        daemon->reload(daemon);
+    else
+        daemon_stop(daemon);
+}
+
+void daemon_init(struct daemon *daemon)
+{
+    static const int numbers[] = {SIGHUP, SIGTERM, SIGINT};
+    log_with_timestamps();
+    signal(SIGPIPE, SIG_IGN);
+    must(uv_loop_init(&daemon->loop) == 0 ? daemon : NULL);
+    for (size_t i = 0; i < LENGTH(numbers); i++) {
+        uv_signal_init(&daemon->loop, &daemon->signals[i]);
+        daemon->signals[i].data = daemon;
+        uv_signal_start(&daemon->signals[i], on_signal, numbers[i]);
+    }
+}
+
+void daemon_run(struct daemon *daemon)
+{
+    uv_run(&daemon->loop, UV_RUN_DEFAULT);
+    uv_loop_close(&daemon->loop);
+}
+
+void daemon_timer(uv_loop_t *loop, uv_timer_t *timer, void *owner)
+{
+    uv_timer_init(loop, timer);
+    timer->data = owner;
+}
+
+void daemon_after(uv_timer_t *timer, int64_t delay, uv_timer_cb callback)
+{
+    uv_timer_start(timer, callback, (uint64_t)MAX(delay, 0), 0);
+}
+
+void daemon_free_handle(uv_handle_t *handle)
+{
+    free(handle);
+}

@@ -1,0 +1,42 @@
+/* The calling end of a connection, for code that may block: the CLI, the hook, and the child
+ * process that dials for the agent. The process must ignore SIGPIPE. */
+#pragma once
+
+#include <sys/un.h>
+
+#include "common/net.h"
+#include "common/setup.h"
+#include "proto/session.h"
+
+struct channel {
+    int fd;
+    struct session session;
+    int64_t deadline; /* by clock_steady(), for every call */
+};
+
+#define AUTO_CHANNEL CLEANUP(channel_close)
+enum { CHANNEL_REFUSED = -2 }; /* returned in place of -1 when trying again soon is pointless */
+
+/* Dials the aggregator and authenticates both ends. node is NULL for the CLI. */
+int channel_dial(struct channel *channel, const struct setup *setup, const char *node,
+                 struct err *err);
+/* The same, over a socket that the caller has connected and put in channel->fd. */
+int channel_authenticate(struct channel *channel, const struct setup *setup, const char *node,
+                         struct err *err);
+/* Connects to the agent of this node on this host, which must run as root or as the caller; with
+ * a NULL node, to the aggregator, which must run as root or SlurmUser. */
+int channel_dial_local(struct channel *channel, const struct setup *setup, const char *node,
+                       struct err *err);
+
+int channel_send(struct channel *channel, const Shealth__Envelope *envelope, struct err *err);
+/* Takes the frame over. */
+int channel_send_frame(struct channel *channel, struct frame frame, struct err *err);
+/* NULL on failure; a refusal is a failure, with the peer's words. */
+Shealth__Envelope *channel_receive(struct channel *channel, struct err *err);
+void channel_close(struct channel *channel);
+
+/* The daemons' sockets are abstract: they need no directory, and work when /run is full. */
+socklen_t channel_local_address(const struct config *config, const char *node,
+                                struct sockaddr_un *address);
+/* (uid_t)-1 if it cannot be told. */
+uid_t channel_local_peer(int fd);
