@@ -1,0 +1,218 @@
+#include "cli/doctor/tally.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "common/text.h"
+
+enum {
+    RING_SLOTS = 1 << 17, /* 455 days; older events are counted, but not drawn */
+    MAX_DIRECTORIES = 1024,
+    TOP_SHOWN = 5,
+};
+
+enum company { ALONE, IN_BURST, COMPANIES };
+
+struct slot {
+    uint32_t number, events, nodes;
+};
+
+struct span {
+    uint64_t events;
+    int64_t first, last;
+};
+
+/* Whether a node had company is known only once its slot has passed; until then its events wait. */
+struct count {
+    uint64_t events[COMPANIES];
+    struct span waiting;
+};
+
+struct counts {
+    struct nameset set;
+    VEC(struct count) each;
+};
+
+struct tally {
+    enum fault fault;
+    struct counts nodes, directories;
+    struct span spans[COMPANIES];
+    uint32_t newest_slot;
+    bool overflowed;
+    struct slot ring[RING_SLOTS];
+};
+
+struct tally *tally_new(enum fault fault)
+{
+    struct tally *tally = xcalloc(1, sizeof *tally);
+    tally->fault = fault;
+    return tally;
+}
+
+void tally_free(struct tally *tally)
+{
+    if (!tally)
+        return;
+    nameset_free(&tally->nodes.set);
+    nameset_free(&tally->directories.set);
+    free(tally->nodes.each.items);
+    free(tally->directories.each.items);
+    free(tally);
+}
+
+static struct count *count_of(struct counts *counts, const char *name, size_t limit)
+{
+    ssize_t position = nameset_find(&counts->set, name);
+    if (position < 0 && counts->each.count < limit) {
+        position = (ssize_t)nameset_add(&counts->set, name);
+        vec_push(&counts->each, (struct count){0});
+    }
+    return position < 0 ? NULL : &counts->each.items[position];
+}
+
+static void span_add(struct span *span, const struct span *more)
+{
+    span->events += more->events;
+    if (more->first && (!span->first || more->first < span->first))
+        span->first = more->first;
+    span->last = MAX(span->last, more->last);
+}
+
+static uint32_t slot_number(int64_t time)
+{
+    return (uint32_t)(time / SLOT);
+}
+
+static struct slot slot_at(const struct tally *tally, uint32_t number)
+{
+    struct slot slot = tally->ring[number % RING_SLOTS];
+    return slot.number == number ? slot : (struct slot){0};
+}
+
+/* A burst's first and last few failures may fall into the slots beside it. */
+static enum company company_at(const struct tally *tally, uint32_t number)
+{
+    for (uint32_t near = number - 1; tally->fault == FAULT_NODE_FAILURES && near <= number + 1;
+         near++)
+        if (slot_at(tally, near).nodes >= BURST_NODES)
+            return IN_BURST;
+    return ALONE;
+}
+
+static void settle(struct tally *tally, struct count *node)
+{
+    enum company company = company_at(tally, slot_number(node->waiting.last));
+    node->events[company] += node->waiting.events;
+    span_add(&tally->spans[company], &node->waiting);
+    node->waiting = (struct span){0};
+}
+
+void tally_event(struct tally *tally, const char *node, int64_t time)
+{
+    uint32_t number = slot_number(time);
+    struct count *count = node ? count_of(&tally->nodes, node, TALLY_MAX_NAMES) : NULL;
+    tally->overflowed |= node && !count;
+    if (count && slot_number(count->waiting.last) != number)
+        settle(tally, count);
+
+    struct slot *slot = &tally->ring[number % RING_SLOTS];
+    if (slot->number < number)
+        *slot = (struct slot){number};
+    if (number && slot->number == number) {
+        slot->events += slot->events < UINT32_MAX;
+        slot->nodes += count && !count->waiting.events;
+    }
+    tally->newest_slot = MAX(tally->newest_slot, number);
+    span_add(count ? &count->waiting : &tally->spans[ALONE], &(struct span){1, time, time});
+}
+
+void tally_directory(struct tally *tally, const char *directory)
+{
+    struct count *count = count_of(&tally->directories, directory, MAX_DIRECTORIES);
+    if (count)
+        count->events[ALONE]++;
+}
+
+/* "LABEL: n7 (40), n2 (3)" */
+static void note_most_frequent(struct finding *finding, const char *label,
+                               const struct counts *counts, enum company company)
+{
+    char list[400] = "";
+    AUTO_FREE bool *shown = xcalloc(counts->each.count, sizeof *shown);
+    for (int place = 0; place < TOP_SHOWN; place++) {
+        uint64_t most = 0;
+        size_t best = 0;
+        for (size_t i = 0; i < counts->each.count; i++)
+            if (!shown[i] && counts->each.items[i].events[company] > most)
+                most = counts->each.items[best = i].events[company];
+        if (!most)
+            break;
+        shown[best] = true;
+        text_append(list, sizeof list, "%s%s (%" PRIu64 ")", place ? ", " : "",
+                    counts->set.names.items[best], most);
+    }
+    if (*list)
+        finding_note(finding, "%s: %s", label, list);
+}
+
+static void fill_timeline(const struct tally *tally, enum company company, struct finding *finding)
+{
+    uint32_t newest = tally->newest_slot;
+    uint32_t oldest = MAX(slot_number(finding->first), newest - MIN(newest, RING_SLOTS - 1));
+    for (uint32_t number = oldest; number <= newest; number++) {
+        struct slot slot = slot_at(tally, number);
+        if (slot.events && company_at(tally, number) == company)
+            vec_push(&finding->timeline, (struct moment){number * SLOT, slot.events});
+    }
+}
+
+static void note_bursts(const struct tally *tally, struct finding *finding)
+{
+    size_t bursts = 0;
+    uint32_t widest = 0;
+    uint64_t in_hour = 0, worst_hour = 0;
+    const struct moment *hour_start = finding->timeline.items;
+    vec_each (moment, &finding->timeline) {
+        bursts += moment == finding->timeline.items || moment->time - moment[-1].time > SLOT;
+        widest = MAX(widest, slot_at(tally, slot_number(moment->time)).nodes);
+        for (in_hour += moment->events; hour_start->time <= moment->time - HOUR; hour_start++)
+            in_hour -= hour_start->events;
+        worst_hour = MAX(worst_hour, in_hour);
+    }
+    finding_note(finding,
+                 "%" PRIu64 " failures in %zu burst%s: up to %" PRIu32
+                 " nodes in five minutes, and %" PRIu64 " failures in an hour",
+                 finding->events, bursts, text_plural(bursts), widest, worst_hour);
+}
+
+static void add_finding(const struct tally *tally, enum company company, struct report *report)
+{
+    struct finding *finding = report_add(report, company == IN_BURST ? FAULT_BURSTS : tally->fault);
+    finding->events = tally->spans[company].events;
+    finding->first = tally->spans[company].first;
+    finding->last = tally->spans[company].last;
+    for (size_t i = 0; i < tally->nodes.each.count; i++)
+        if (tally->nodes.each.items[i].events[company])
+            nameset_add(&finding->nodes, tally->nodes.set.names.items[i]);
+    fill_timeline(tally, company, finding);
+
+    size_t node_count = finding->nodes.names.count;
+    if (company == IN_BURST)
+        note_bursts(tally, finding);
+    else if (finding->events > node_count &&
+             (node_count > 1 || tally->fault == FAULT_NODE_FAILURES))
+        note_most_frequent(finding, "most often", &tally->nodes, company);
+    note_most_frequent(finding, "directories", &tally->directories, company);
+    if (tally->overflowed)
+        finding_note(finding, "only the first %d nodes are listed", TALLY_MAX_NAMES);
+}
+
+void tally_report(struct tally *tally, struct report *report)
+{
+    vec_each (node, &tally->nodes.each)
+        settle(tally, node);
+    for (enum company company = 0; company < COMPANIES; company++)
+        if (tally->spans[company].events)
+            add_finding(tally, company, report);
+}
