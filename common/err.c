@@ -11,7 +11,7 @@ static PRINTF(3, 0) void compose(struct err *err, const char *cause, const char 
 {
     struct err head;
     vsnprintf(head.text, sizeof head.text, format, args);
-    if (cause)
+    if (*cause)
         text_append(head.text, sizeof head.text, ": %s", cause);
     text_clean(head.text);
     *err = head;
@@ -21,7 +21,7 @@ int err_set(struct err *err, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
-    compose(err, NULL, format, args);
+    compose(err, "", format, args);
     va_end(args);
     return -1;
 }

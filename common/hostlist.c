@@ -90,7 +90,7 @@ static int next_item(const char **cursor, struct item *item, struct err *err)
         for (struct range range; next_range(&s, &range);)
             if ((item->bracket[i].count += range.count) > HOSTLIST_MAX_HOSTS)
                 return too_many(err);
-        if (*s != ']')
+        if (*s != ']' || !item->bracket[i].count)
             return err_set(err, "expected a number or LOW-HIGH, then ',' or ']', at '%.20s'", s);
         if ((item->count *= item->bracket[i].count) > HOSTLIST_MAX_HOSTS)
             return too_many(err);

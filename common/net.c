@@ -17,9 +17,8 @@ int net_resolve(const char *host, int port, union address *address)
     if (code != 0)
         return code;
     const struct addrinfo *chosen = found;
-    for (const struct addrinfo *next = found; next && chosen->ai_family != AF_INET;
-         next = next->ai_next)
-        if (next->ai_family == AF_INET)
+    for (const struct addrinfo *next = found->ai_next; next; next = next->ai_next)
+        if (next->ai_family == AF_INET && chosen->ai_family != AF_INET)
             chosen = next;
     memset(address, 0, sizeof *address);
     memcpy(address, chosen->ai_addr, MIN(chosen->ai_addrlen, sizeof *address));
