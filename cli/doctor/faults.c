@@ -173,8 +173,9 @@ const struct fault_info faults[FAULT_COUNT] = {
     [FAULT_PARTITION] = {"partition-not-up", HEALTH_WARN, "partitions are not up",
         "A partition that is down starts no jobs, one that drains accepts none, and an inactive "
         "one does neither.",
-        "Unless that is meant, run 'scontrol update PartitionName=... State=UP'.",
-        {FAULT_CLOUD_PROTECTED}},
+        "Unless that is meant, run 'scontrol update PartitionName=... State=UP'. On AWS "
+        "ParallelCluster, inactive means a stopped fleet or protected mode: give clustermgtd's log "
+        "to 'shealth doctor --log'."},
     [FAULT_NO_AGGREGATOR] = {"no-aggregator", HEALTH_WARN, "shealth's aggregator does not answer",
         "Mode=enforce is set, but no node is drained or resumed.",
         "Run 'systemctl status shealth-aggregator' on its host.",

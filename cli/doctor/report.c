@@ -2,10 +2,12 @@
 
 #include <stdarg.h>
 #include <stdlib.h>
+#include <string.h>
 
+#include "common/hostlist.h"
 #include "common/text.h"
 
-enum { MAX_EVIDENCE = 10, EVIDENCE_SIZE = 512 };
+enum { MAX_EVIDENCE = 20, EVIDENCE_SIZE = 512, MAX_LIST = 120 };
 /* A symptom follows its cause by as much as a long ResumeTimeout. It may also be logged first. */
 #define SYMPTOM_AFTER HOUR
 #define SYMPTOM_BEFORE (2 * SLOT)
@@ -56,6 +58,19 @@ void report_skip(struct report *report, const char *format, ...)
     va_end(args);
 }
 
+char *report_list(const struct strings *names)
+{
+    AUTO_FREE char *list = hostlist_fold(names);
+    return strlen(list) > MAX_LIST ? xformat("%.*s... (%zu)", MAX_LIST, list, names->count)
+                                   : xstrdup(list);
+}
+
+void finding_add_nodes(struct finding *finding, const struct strings *nodes)
+{
+    vec_each (node, nodes)
+        nameset_add(&finding->nodes, *node);
+}
+
 void finding_note(struct finding *finding, const char *format, ...)
 {
     va_list args;
@@ -84,7 +99,12 @@ static bool agree_on_nodes(const struct finding *cause, const struct finding *sy
     /* Faults of forwarding hurt other nodes than those that they name. */
     bool spreads = cause->fault == FAULT_UNRESOLVED || cause->fault == FAULT_CONF_DIFFERS ||
                    cause->fault == FAULT_TOPOLOGY_UNKNOWN;
-    if (!cause->nodes.names.count || (spreads && symptom->fault == FAULT_BURSTS))
+    /* A cloud's refusal is recorded on some nodes, and holds for all that are asked for. */
+    bool from_cloud = cause->fault == FAULT_CLOUD_CAPACITY || cause->fault == FAULT_CLOUD_QUOTA;
+    bool is_power_up =
+        symptom->fault == FAULT_RESUME_TIMEOUT || symptom->fault == FAULT_POWERING_UP;
+    if (!cause->nodes.names.count || (from_cloud && (cause->events || is_power_up)) ||
+        (spreads && symptom->fault == FAULT_BURSTS))
         return true;
     size_t shared = 0;
     vec_each (name, &symptom->nodes.names)

@@ -46,8 +46,12 @@ struct finding *report_note(struct report *report, enum fault fault, const char 
 /* Records what was left out for a good reason; it does not change the status. */
 void report_skip(struct report *report, const char *format, ...) PRINTF(2, 3);
 
+/* A host list that is short enough for a line of evidence. The caller frees it. */
+char *report_list(const struct strings *names);
+
 /* Only the first few pieces of evidence are kept. */
 void finding_note(struct finding *finding, const char *format, ...) PRINTF(2, 3);
+void finding_add_nodes(struct finding *finding, const struct strings *nodes);
 void finding_summarize(struct finding *finding, const char *format, ...) PRINTF(2, 3);
 
 void report_finish(struct report *report);

@@ -19,7 +19,7 @@ const struct signature signatures[] = {
     {" appears to have a different slurm.conf", FAULT_CONF_DIFFERS, SUBJECT_MARKED, "Node "},
     {" has low real_memory size", FAULT_LOW_RESOURCES, SUBJECT_MARKED, "Node "},
     {" state to INVAL with reason", FAULT_LOW_RESOURCES, SUBJECT_MARKED, "Setting node "},
-    {"Prolog failure on node ", FAULT_PROLOG, SUBJECT_NEXT},
+    {"env setup failure on node ", FAULT_PROLOG, SUBJECT_NEXT},
     {" epilog error on ", FAULT_PROLOG, SUBJECT_NEXT},
     {"reason set to: Kill task failed", FAULT_UNKILLABLE, REASON_OF},
     {"SlurmdSpoolDir is full", FAULT_SPOOL_FULL, REASON_OF},
@@ -35,6 +35,8 @@ const struct signature signatures[] = {
     {" prolog failed status=", FAULT_PROLOG, SUBJECT_WRITER},
     {" epilog failed status=", FAULT_PROLOG, SUBJECT_WRITER},
     {"STEPD TERMINATED ON ", FAULT_UNKILLABLE, SUBJECT_NEXT},
+    {"prolog didn't run", FAULT_JOB_PROGRAM, SUBJECT_WRITER},
+    {"epilog didn't run", FAULT_JOB_PROGRAM, SUBJECT_WRITER},
     {"health_check didn't run", FAULT_HEALTH_PROGRAM, SUBJECT_WRITER},
     {"Unable to register: ", FAULT_CONTROLLER_DOWN},
 
@@ -48,13 +50,13 @@ const struct signature signatures[] = {
     {"Munge decode failed: Rewound credential", FAULT_CLOCKS},
 
     /* Google Cloud and AWS, in ResumeProgram's log or as a node's Reason. */
-    {"ZONE_RESOURCE_POOL_EXHAUSTED", FAULT_CLOUD_CAPACITY},
-    {"InsufficientInstanceCapacity", FAULT_CLOUD_CAPACITY},
-    {"InsufficientHostCapacity", FAULT_CLOUD_CAPACITY},
-    {"InsufficientReservedInstanceCapacity", FAULT_CLOUD_CAPACITY},
-    {"QUOTA_EXCEEDED", FAULT_CLOUD_QUOTA},
-    {"GCP Error: Quota ", FAULT_CLOUD_QUOTA},
-    {"VcpuLimitExceeded", FAULT_CLOUD_QUOTA},
+    {"ZONE_RESOURCE_POOL_EXHAUSTED", FAULT_CLOUD_CAPACITY, REASON_OF},
+    {"InsufficientInstanceCapacity", FAULT_CLOUD_CAPACITY, REASON_OF},
+    {"InsufficientHostCapacity", FAULT_CLOUD_CAPACITY, REASON_OF},
+    {"InsufficientReservedInstanceCapacity", FAULT_CLOUD_CAPACITY, REASON_OF},
+    {"QUOTA_EXCEEDED", FAULT_CLOUD_QUOTA, REASON_OF},
+    {"GCP Error: Quota ", FAULT_CLOUD_QUOTA, REASON_OF},
+    {"VcpuLimitExceeded", FAULT_CLOUD_QUOTA, REASON_OF},
     {"Setting cluster into protected mode", FAULT_CLOUD_PROTECTED},
 };
 const size_t signature_count = LENGTH(signatures);
