@@ -1,0 +1,166 @@
+#!/usr/bin/env bats
+# The core checks against real faults, as `shealth check` sees them. No aggregator runs.
+
+load lib/lab
+
+SPOOL=/var/spool/slurmd
+
+# bats test_tags=core
+@test "checks: a stock node passes with no configuration, for root and for a user" {
+    cluster_start --slurm-only --nodes 2 --share /shared
+    on n1 rm /etc/shealth/shealth.conf
+    for user in root user; do
+        run on $user@n1 env -u SHEALTH_CONF shealth check --json
+        ((status == 0))
+        prints "n1 config disk:/tmp disk:$SPOOL dns mount:/shared munge port slurmd" \
+            jq -r '[.node] + ([.checks[].name] | sort) | join(" ")' <<<"$output"
+    done
+    prints '' on n1 find /tmp /shared -mindepth 1
+}
+
+@test "checks: each fault of /tmp is named" {
+    cluster_start --slurm-only --nodes 1
+    fill n1 /tmp
+    finds n1 'disk:/tmp fail /tmp full'
+    run on n1 shealth check
+    ((status == 2))
+    [[ $output == *'/tmp full (0 B of 32 MiB free)'* ]]
+    unfill n1 /tmp
+    fill n1 /tmp $((1 << 20))
+    finds n1 'disk:/tmp fail /tmp full'
+    unfill n1 /tmp
+    fill n1 /tmp $((3 << 20))
+    finds n1 'disk:/tmp warn /tmp low on space'
+    unfill n1 /tmp
+    use_up_inodes n1 /tmp
+    finds n1 'disk:/tmp fail /tmp out of inodes'
+    unfill n1 /tmp
+    on n1 chmod 755 /tmp
+    finds n1 'disk:/tmp fail /tmp not writable by users'
+    on n1 chmod 1777 /tmp
+    finds n1
+}
+
+@test "checks: each fault of the spool is named, and hides no other" {
+    cluster_start --slurm-only --nodes 1
+    fill n1 $SPOOL
+    finds n1 "disk:$SPOOL fail spool full"
+    fill n1 /tmp
+    finds n1 'disk:/tmp fail /tmp full' "disk:$SPOOL fail spool full"
+    unfill n1 $SPOOL
+    unfill n1 /tmp
+    make_read_only n1 $SPOOL
+    finds n1 "disk:$SPOOL fail spool read-only"
+    make_writable n1 $SPOOL
+    on n1 chmod 700 /var/spool
+    finds n1 "disk:$SPOOL fail spool closed to jobs"
+    on n1 chmod 755 /var/spool
+    finds n1
+    on n1 mount -o remount,bind,noexec $SPOOL
+    finds n1 "disk:$SPOOL fail spool noexec"
+}
+
+@test "checks: a mount that is gone, hung, dead or read-only, and no other check blamed" {
+    cluster_start --slurm-only --nodes 1 --share /shared --share /other
+    lose_mount n1 /shared
+    finds n1 'mount:/shared fail /shared not mounted'
+    repair_mount n1 /shared
+    hang_mount n1 /shared
+    finds n1 'mount:/shared fail /shared hung'
+    repair_mount n1 /shared
+    kill_mount n1 /shared
+    finds n1 'mount:/shared fail /shared disconnected'
+    repair_mount n1 /shared
+    finds n1
+    make_read_only n1 /shared
+    finds n1 'mount:/shared fail /shared read-only'
+}
+
+@test "checks: a mount is compared with its line, and a refusal proves its server alive" {
+    cluster_start --slurm-only --nodes 1 --share /shared
+    while IFS='|' read -r keys finding; do
+        put n1 /etc/shealth/shealth.conf <<<"Check=mount Path=/shared $keys"
+        finds n1 ${finding:+"mount:/shared fail /shared $finding"}
+    done <<'END'
+Type=fuse* Source=files:* Options=nosuid,rw|
+Type=nfs*|wrong type
+Source=nas1:/shared|wrong source
+Options=noexec|wrong options
+END
+    put n1 /etc/shealth/shealth.conf </dev/null
+    chmod 700 "$LAB/exports/shared"
+    not on user@n1 ls /shared
+    finds user@n1
+}
+
+# bats test_tags=core
+@test "checks: slurmd dead or frozen" {
+    cluster_start --slurm-only --nodes 1
+    on n1 rm /run/slurmd.pid
+    finds n1
+    freeze n1 slurmd
+    finds n1 'slurmd fail slurmd frozen'
+    crash n1 slurmd
+    finds n1 'slurmd fail slurmd down' 'port fail port 6818 closed'
+    spawn n1 squatter socat -u TCP-LISTEN:6818,fork,reuseaddr /dev/null
+    wait_until 20 finds n1 'slurmd fail slurmd down'
+}
+
+# bats test_tags=core
+@test "checks: a slurmd that runs and does not answer, unless munge is the cause" {
+    # slurmd accepts nothing while its start-up run of this program lasts.
+    cluster_start --slurm-only --nodes 1 --slurm HealthCheckProgram=/usr/bin/true \
+        --slurm HealthCheckInterval=600
+    put n1 /usr/bin/true 755 <<<$'#!/bin/sh\nexec /usr/bin/sleep 60'
+    restart n1 slurmd
+    on n1 socat -u /dev/null TCP:n1:6818
+    wait_until 40 finds n1 'slurmd fail slurmd not answering'
+    freeze n1 munged
+    finds n1 'munge fail munge frozen'
+}
+
+@test "checks: munged dead or frozen" {
+    cluster_start --slurm-only --nodes 1
+    freeze n1 munged
+    finds n1 'munge fail munge frozen'
+    crash n1 munged
+    finds n1 'munge fail munge down'
+    start n1 munged
+    finds n1
+    stop n1 munged
+    finds n1 'munge fail munge down'
+}
+
+@test "checks: a broken resolver fails, and one missing peer warns" {
+    cluster_start --slurm-only --nodes 3 --dns --conf Timeout=3s
+    forget_name dns n3
+    finds n1 'dns warn dns: cannot resolve n3'
+    forget_name dns ctl n1 n2
+    finds n1 'dns fail dns: names not found'
+    restore_names dns
+    block_resolver n1
+    finds n1 'dns fail dns timeout'
+    unblock n1
+    finds n1
+    put n1 /etc/hosts <<<'127.0.1.1 n1'
+    finds n1 'dns warn dns: own name is loopback'
+}
+
+@test "checks: a slurmd bound to its own address is not blamed for the resolver" {
+    cluster_start --slurm-only --nodes 1 --dns --slurm CommunicationParameters=NoInAddrAny
+    finds n1
+    stop ctl dnsmasq
+    finds n1 'port unknown port 6818 not tried' 'dns fail dns timeout'
+}
+
+# bats test_tags=core
+@test "checks: the port probe leaves slurmd's log clean, and sees a firewall" {
+    cluster_start --slurm-only --nodes 1
+    on n1 sh -c 'for i in $(seq 20); do shealth check || exit; done'
+    # A plain connection is logged, after any that came before it.
+    on n1 socat -u /dev/null TCP:n1:6818
+    wait_until 10 has_logged n1 slurmd 'service_connection'
+    prints 1 grep -c service_connection "$LAB/log/n1.slurmd"
+    on n1 nft 'table inet lab { chain input { type filter hook input priority 0; tcp dport 6818 drop; }; }'
+    finds n1 'port fail port 6818 blocked'
+}
