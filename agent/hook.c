@@ -131,7 +131,7 @@ static void run_visit(void *data)
         return;
     if (!setup->slurm.path)
         visit->trouble = setup->slurm_error;
-    else if (!setup->config.file.sources.count && setup->config.problems.count)
+    else if (setup->config_unreadable)
         err_set(&visit->trouble, "%s", setup->config.problems.items[0]);
     else
         check_alone(visit, setup);

@@ -1,6 +1,7 @@
 #include "agent/hook_server.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
 #include <unistd.h>
 
@@ -25,8 +26,7 @@ static bool wants(const struct visitor *visitor, const struct slot *slot)
            slot->check->type->before_jobs;
 }
 
-/* slurmd waits for the hook, so a check that is known to hang is not
- * waited for. */
+/* slurmd waits for the hook, so a check that is known to hang is not waited for. */
 static bool waits_for(const struct visitor *visitor, const struct slot *slot)
 {
     return wants(visitor, slot) && runner_owes(slot) && !slot->hung_since;
@@ -140,13 +140,21 @@ void hook_server_restart(struct hook_server *server)
 {
     const struct setup *setup = server->uplink->runner->setup;
     struct err err;
+    struct sockaddr_un address;
+    channel_local_address(&setup->config, setup->node.name, &address);
+    /* A worker that was just forked still holds the socket, so binding it again could fail. */
+    if (server->listener && memcmp(&address, &server->address, sizeof address) == 0)
+        return;
     stop_listening(server);
+    server->address = address;
     server->listener = xcalloc(1, sizeof *server->listener);
     uv_pipe_init(server->timer.loop, server->listener, 0);
     server->listener->data = server;
     if (link_listen_local(server->listener, &setup->config, setup->node.name, on_connection, &err) <
-        0)
+        0) {
         log_warning("%s; is another agent running? The hook will check by itself", err.text);
+        stop_listening(server);
+    }
 }
 
 void hook_server_init(struct hook_server *server, struct uplink *uplink, uv_loop_t *loop)

@@ -2,6 +2,8 @@
  * the node is drained. Only root and the agent's own user are heard. */
 #pragma once
 
+#include <sys/un.h>
+
 #include "agent/uplink.h"
 #include "common/clock.h"
 
@@ -12,6 +14,7 @@
 struct hook_server {
     struct uplink *uplink;
     uv_pipe_t *listener;
+    struct sockaddr_un address;
     uv_timer_t timer;
     VEC(struct visitor *) visitors;
     uint64_t last_id;

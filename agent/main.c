@@ -1,6 +1,7 @@
 /* shealth-agent: ties the runner, its schedule, the uplink and the hook's socket together. */
 #include <malloc.h>
 
+#include "agent/errand.h"
 #include "agent/hook_server.h"
 #include "agent/schedule.h"
 #include "common/daemon.h"
@@ -8,14 +9,15 @@
 #include "common/text.h"
 
 #define RETRY_PERIOD SECOND
+#define READ_LIMIT (30 * SECOND)
 
 struct agent {
     struct daemon daemon;
     struct program program;
     struct setup *setup; /* NULL until there is a slurm.conf */
-    size_t accepted_problems;
-    struct err refusal; /* why the last reload was refused */
-    uv_timer_t reload_timer;
+    struct err refusal;  /* why the last reload was refused */
+    struct errand *rehearsal;
+    uv_timer_t retry_timer;
     struct runner runner;
     struct schedule schedule;
     struct uplink uplink;
@@ -37,47 +39,93 @@ static void use(struct setup *setup)
     malloc_trim(0);
 }
 
+static void reload(struct daemon *daemon);
+
+static void retry(uv_timer_t *timer)
+{
+    (void)timer;
+    reload(&agent.daemon);
+}
+
 static void keep_old_settings(const char *cause)
 {
+    if (!agent.setup)
+        daemon_after(&agent.retry_timer, RETRY_PERIOD, retry);
     if (text_is(cause, agent.refusal.text))
         return;
     err_set(&agent.refusal, "%s", cause);
     log_warning("%s; %s", cause, agent.setup ? "keeping the old settings" : "waiting for it");
     if (!agent.setup)
         return;
-    strings_free(&agent.setup->config.problems);
-    vec_push(&agent.setup->config.problems, xformat("%s; keeping the old settings", cause));
+    xreplace(&agent.setup->outdated, cause);
     use(agent.setup);
 }
 
-/* Without slurm.conf the agent waits: checks against guessed paths could drain a healthy node. */
-static void load(uv_timer_t *timer)
+/* A problem reads "FILE:LINE: cause", and an edit above it changes the line. */
+static const char *first_new_problem(const struct strings *now, const struct strings *before)
+{
+    vec_each (problem, now) {
+        bool known = false;
+        vec_each (old, before)
+            known |= text_is(strstr(*old, ": "), strstr(*problem, ": "));
+        if (!known)
+            return *problem;
+    }
+    return NULL;
+}
+
+/* Without its files the agent waits: checks against guessed paths could drain a healthy node. */
+static const char *objection_to(const struct setup *setup)
+{
+    if (setup->config_unreadable)
+        return setup->config.problems.items[0];
+    if (!setup->slurm.path)
+        return setup->slurm_error.text;
+    return agent.setup ? first_new_problem(&setup->config.problems, &agent.setup->config.problems)
+                       : NULL;
+}
+
+static struct setup *read_files(void)
 {
     struct setup *setup = setup_read(agent.program.config_path);
-    const struct strings *problems = &setup->config.problems;
-    bool unreadable = !setup->config.file.sources.count && problems->count;
     setup_plan(setup, agent.program.node);
-    if (!setup->slurm.path || unreadable ||
-        (agent.setup && problems->count > agent.accepted_problems)) {
-        keep_old_settings(setup->slurm.path || unreadable ? problems->items[problems->count - 1]
-                                                          : setup->slurm_error.text);
-        setup_free(setup);
-        if (!agent.setup)
-            daemon_after(timer, RETRY_PERIOD, load);
+    return setup;
+}
+
+/* The files are often on a file server, so the loop reads them only once a child has. */
+static void rehearse(void *owner, struct errand_answer *answer)
+{
+    (void)owner, (void)answer;
+    read_files();
+}
+
+static void load(void *owner, struct errand_answer *rehearsal)
+{
+    (void)owner;
+    agent.rehearsal = NULL;
+    if (rehearsal->status < 0) {
+        keep_old_settings("cannot read the configuration; is it on a hung mount?");
         return;
     }
-    vec_each (problem, problems)
+    struct setup *setup = read_files();
+    const char *objection = objection_to(setup);
+    if (objection) {
+        keep_old_settings(objection);
+        setup_free(setup);
+        return;
+    }
+    vec_each (problem, &setup->config.problems)
         log_warning("%s; line skipped", *problem);
     log_info("version " VERSION ", node %s, %zu checks", setup->node.name, setup->checks.count);
-    agent.accepted_problems = problems->count;
     *agent.refusal.text = '\0';
+    uv_timer_stop(&agent.retry_timer);
     use(setup);
 }
 
 static void reload(struct daemon *daemon)
 {
-    (void)daemon;
-    daemon_after(&agent.reload_timer, 0, load);
+    if (!agent.rehearsal)
+        agent.rehearsal = errand_start(&daemon->loop, rehearse, load, NULL, READ_LIMIT);
 }
 
 static void log_change(const struct slot *slot, const struct slot *before)
@@ -97,8 +145,8 @@ static void on_probed(struct runner *runner, struct slot *slot, const struct slo
     schedule_probed(&agent.schedule, slot, before);
     uplink_probed(&agent.uplink, slot, before);
     hook_server_probed(&agent.hooks);
-    if (slot->result.reload)
-        reload(&agent.daemon);
+    if (slot->result.reload) /* not from here: a reload moves the slots */
+        daemon_after(&agent.retry_timer, 0, retry);
     slot->result.reload = false;
 }
 
@@ -111,7 +159,8 @@ static void on_verdict(struct uplink *uplink, const Shealth__Gate *verdict)
 static void stop(struct daemon *daemon)
 {
     (void)daemon;
-    uv_close((uv_handle_t *)&agent.reload_timer, NULL);
+    errand_cancel(agent.rehearsal);
+    uv_close((uv_handle_t *)&agent.retry_timer, NULL);
     hook_server_close(&agent.hooks);
     uplink_close(&agent.uplink);
     schedule_close(&agent.schedule);
@@ -127,7 +176,7 @@ int main(int argc, char **argv)
     agent.daemon = (struct daemon){.reload = reload, .stop = stop};
     daemon_init(&agent.daemon);
     uv_loop_t *loop = &agent.daemon.loop;
-    daemon_timer(loop, &agent.reload_timer, NULL);
+    daemon_timer(loop, &agent.retry_timer, NULL);
     runner_init(&agent.runner, loop, true);
     schedule_init(&agent.schedule, &agent.runner, loop);
     uplink_init(&agent.uplink, &agent.runner, loop);

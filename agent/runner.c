@@ -32,7 +32,7 @@ struct worker {
     int fd;
     struct slot *slot; /* NULL when idle */
     int64_t started_at, asked;
-    bool killed;
+    bool killed, excused;
 };
 
 static struct probe probe_for(const struct runner *runner, const struct slot *slot, unsigned flags)
@@ -210,6 +210,7 @@ static void start(struct runner *runner, struct slot *slot, struct worker *worke
     worker->slot = slot;
     worker->started_at = clock_steady();
     worker->asked = slot->asked;
+    worker->excused = false;
     send(worker->fd, &order, sizeof order, MSG_NOSIGNAL); /* a dead worker shows as an EOF */
 }
 
@@ -227,6 +228,11 @@ static void time_out_overdue(struct runner *runner, int64_t now)
 {
     vec_each (slot, &runner->slots) {
         struct worker *worker = slot->worker;
+        /* If we are late ourselves the whole node has stalled, which is not this check's doing. */
+        if (is_running(worker) && now >= deadline_of(worker) + SECOND && !worker->excused) {
+            worker->started_at = now;
+            worker->excused = true;
+        }
         if (is_running(worker) && now >= deadline_of(worker)) {
             kill_worker(worker);
             slot->hung_since = slot->hung_since ?: worker->started_at;

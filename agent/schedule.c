@@ -13,7 +13,7 @@
 #include "common/text.h"
 
 #define REPROBE_PERIOD (3 * SECOND) /* of a failure that waits out Grace */
-#define MIN_WAKE_GAP (SECOND / 10)  /* a storm of mounts or kernel messages costs no more */
+#define MIN_WAKE_GAP (SECOND / 10)  /* a storm of mounts or kernel messages probes no faster */
 enum { MAX_READS_PER_WAKE = 4096 };
 
 struct process_watch {
@@ -34,7 +34,8 @@ struct wake_file {
     struct schedule *schedule;
     const char *path;
     int fd, events;
-    int64_t resting_until; /* 0 while it is polled */
+    bool signalled;
+    int64_t resting_until;
 };
 
 static int64_t until_boundary(int64_t interval, int64_t offset)
@@ -59,7 +60,15 @@ static int64_t next_round(const struct runner *runner, const struct slot *slot)
            (shared ? schedule_next_turn(runner->setup, interval) : until_boundary(interval, 0));
 }
 
-static void on_wake_file(uv_poll_t *poll, int status, int events);
+static void wake_checks(struct wake_file *file, int64_t now)
+{
+    struct runner *runner = file->schedule->runner;
+    file->signalled = false;
+    file->resting_until = now + MIN_WAKE_GAP;
+    vec_each (slot, &runner->slots)
+        if (text_is(slot->check->type->wake_file, file->path))
+            runner_request(runner, slot, slot->result.status == HEALTH_OK ? RUN_QUICK : 0);
+}
 
 static void on_timer(uv_timer_t *timer)
 {
@@ -77,31 +86,26 @@ static void on_timer(uv_timer_t *timer)
     }
     vec_each (entry, &schedule->files) {
         struct wake_file *file = *entry;
-        if (file->resting_until > now) {
+        if (file->signalled && file->resting_until > now)
             next = MIN(next, file->resting_until);
-        } else if (file->resting_until) {
-            file->resting_until = 0;
-            uv_poll_start(&file->poll, file->events, on_wake_file);
-        }
+        else if (file->signalled)
+            wake_checks(file, now);
     }
     daemon_after(timer, MAX(next - now, 1), on_timer);
 }
 
+/* The file is polled without a break: the mount table forgets a change made during one. */
 static void on_wake_file(uv_poll_t *poll, int status, int events)
 {
     (void)status, (void)events;
     struct wake_file *file = (struct wake_file *)poll;
-    struct runner *runner = file->schedule->runner;
     char record[8192];
     for (int i = 0; file->events == UV_READABLE && i < MAX_READS_PER_WAKE; i++)
         if (read(file->fd, record, sizeof record) <= 0 && errno != EPIPE)
             break;
-    vec_each (slot, &runner->slots)
-        if (text_is(slot->check->type->wake_file, file->path))
-            runner_request(runner, slot, slot->result.status == HEALTH_OK ? RUN_QUICK : 0);
-    uv_poll_stop(poll);
-    file->resting_until = clock_steady() + MIN_WAKE_GAP;
-    daemon_after(&file->schedule->timer, 0, on_timer);
+    if (!file->signalled)
+        daemon_after(&file->schedule->timer, 0, on_timer);
+    file->signalled = true;
 }
 
 static void watch_file(struct schedule *schedule, const struct check_type *type)

@@ -42,6 +42,10 @@ int command_check(const struct invocation *invocation)
         return EXIT_ERROR;
     }
     setup_plan(setup, invocation->node);
+    if (setup->config.problems.count) {
+        log_error("%s", setup->config.problems.items[0]);
+        return EXIT_ERROR;
+    }
     AUTO_FREE struct slot *slots = runner_once(setup, invocation->forget ? RUN_FORGET : 0, 2 * DAY);
     enum health status = HEALTH_OK;
     for (size_t i = 0; i < setup->checks.count; i++)

@@ -7,6 +7,7 @@
 
 #include "cli/command.h"
 #include "common/log.h"
+#include "common/process.h"
 #include "common/text.h"
 
 #define FIELD(name) offsetof(struct invocation, name)
@@ -146,6 +147,7 @@ static bool fits(const struct entry *entry, struct invocation *invocation)
 
 int main(int argc, char **argv)
 {
+    process_reserve_standard_descriptors();
     setlocale(LC_CTYPE, "");
     struct invocation invocation = {0};
     int request = parse_flags(argc, argv, &invocation);

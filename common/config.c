@@ -136,10 +136,13 @@ int config_read(struct config *config, const char *path, struct err *err)
     config->found = access(config->path, F_OK) == 0 || errno != ENOENT;
     if (!config->found && !named)
         return 0;
-    if (kv_read(&config->file, config->path, err) < 0)
+    if (kv_read_leniently(&config->file, config->path, err) < 0)
         return -1;
     if (config->file.lines.count > CONFIG_MAX_LINES)
         return err_set(err, "%s has more than %d settings", config->path, CONFIG_MAX_LINES);
+    vec_each (problem, &config->file.skipped)
+        if (config->problems.count < MAX_PROBLEMS)
+            strings_add(&config->problems, *problem);
     vec_each (line, &config->file.lines) {
         struct err problem;
         if (add_line(config, line, &problem) < 0 && config->problems.count < MAX_PROBLEMS) {

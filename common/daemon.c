@@ -6,6 +6,7 @@
 #include <sys/param.h>
 
 #include "common/log.h"
+#include "common/process.h"
 
 enum { EXIT_USAGE = 3 };
 
@@ -18,6 +19,7 @@ int program_parse(struct program *program, int argc, char **argv)
         {"version", 0, NULL, 'V'},
         {0},
     };
+    process_reserve_standard_descriptors();
     const char *name = program_invocation_short_name;
     for (int found; (found = getopt_long(argc, argv, program->takes_node ? "N:f:hV" : "f:hV",
                                          options + !program->takes_node, NULL)) != -1;) {

@@ -1,6 +1,7 @@
 #include "common/keyvalue.h"
 
 #include <ctype.h>
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -110,6 +111,8 @@ static char *included_path(const struct kv_file *file, const char *includer, con
     return file_beside(includer, name);
 }
 
+enum { UNREADABLE = 1 };
+
 static int load_source(struct kv_file *file, const char *path, struct err *err)
 {
     if (file->sources.count == KV_MAX_FILES)
@@ -117,9 +120,10 @@ static int load_source(struct kv_file *file, const char *path, struct err *err)
     size_t length = 0;
     uint64_t stamp = file_stamp(path);
     char *text = file_read(path, KV_MAX_BYTES, &length, err);
+    bool too_large = !text && errno == EFBIG;
+    vec_push(&file->sources, (struct kv_source){xstrdup(path), text ?: xstrdup(""), stamp});
     if (!text)
-        return -1;
-    vec_push(&file->sources, (struct kv_source){xstrdup(path), text, stamp});
+        return too_large ? -1 : UNREADABLE;
     if ((file->bytes += length) > KV_MAX_BYTES)
         return err_set(err, "more than %d MiB with the included files", KV_MAX_BYTES >> 20);
     if (strlen(text) != length)
@@ -127,10 +131,8 @@ static int load_source(struct kv_file *file, const char *path, struct err *err)
     return 0;
 }
 
-static int read_nested(struct kv_file *file, const char *path, unsigned depth, struct err *err)
+static int split_last_source(struct kv_file *file, unsigned depth, struct err *err)
 {
-    if (load_source(file, path, err) < 0)
-        return -1;
     struct kv_source source = file->sources.items[file->sources.count - 1];
     char *cursor = source.text + (text_after(source.text, "\xef\xbb\xbf") ? 3 : 0);
     for (unsigned next_number = 1; *cursor;) {
@@ -149,16 +151,28 @@ static int read_nested(struct kv_file *file, const char *path, unsigned depth, s
                            "itself?",
                            source.path, number, KV_MAX_DEPTH);
         AUTO_FREE char *included = included_path(file, source.path, name);
-        if (read_nested(file, included, depth + 1, err) < 0)
-            return depth ? -1 : err_wrap(err, "%s:%u", source.path, number);
+        int status = load_source(file, included, err);
+        if (status != 0)
+            err_wrap(err, "%s:%u", source.path, number);
+        if (status == UNREADABLE)
+            strings_add(&file->skipped, err->text);
+        else if (status < 0 || split_last_source(file, depth + 1, err) < 0)
+            return -1;
     }
     return 0;
 }
 
-int kv_read(struct kv_file *file, const char *path, struct err *err)
+int kv_read_leniently(struct kv_file *file, const char *path, struct err *err)
 {
     *file = (struct kv_file){0};
-    return read_nested(file, path, 0, err);
+    return load_source(file, path, err) != 0 ? -1 : split_last_source(file, 0, err);
+}
+
+int kv_read(struct kv_file *file, const char *path, struct err *err)
+{
+    if (kv_read_leniently(file, path, err) < 0)
+        return -1;
+    return file->skipped.count ? err_set(err, "%s", file->skipped.items[0]) : 0;
 }
 
 void kv_free(struct kv_file *file)
@@ -169,6 +183,7 @@ void kv_free(struct kv_file *file)
     }
     free(file->sources.items);
     free(file->lines.items);
+    strings_free(&file->skipped);
     *file = (struct kv_file){0};
 }
 

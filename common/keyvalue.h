@@ -26,11 +26,14 @@ struct kv_source {
 struct kv_file {
     VEC(struct kv_line) lines;
     VEC(struct kv_source) sources; /* the main file first */
+    struct strings skipped;        /* "FILE:LINE: cause" for each Include that cannot be read */
     size_t bytes;
 };
 
 /* Fails only if a file cannot be read. Call kv_free() either way. */
 int kv_read(struct kv_file *file, const char *path, struct err *err);
+/* The same, but goes on past an Include that cannot be read. */
+int kv_read_leniently(struct kv_file *file, const char *path, struct err *err);
 void kv_free(struct kv_file *file);
 /* Whether any of the files has been edited since it was read. */
 bool kv_changed(const struct kv_file *file);

@@ -31,6 +31,16 @@ pid_t munged_pid(const char *socket)
     return fd >= 0 && fcntl(fd, F_GETLK, &lock) == 0 && lock.l_type != F_UNLCK ? lock.l_pid : 0;
 }
 
+char *munged_default_socket(void)
+{
+    munge_ctx_t context = must(munge_ctx_create());
+    char *built_in = NULL;
+    munge_ctx_get(context, MUNGE_OPT_SOCKET, &built_in);
+    char *socket = xstrdup(must(built_in));
+    munge_ctx_destroy(context);
+    return socket;
+}
+
 static munge_ctx_t context_for(const char *socket)
 {
     munge_ctx_t context = must(munge_ctx_create());

@@ -21,5 +21,7 @@ int munged_round_trip(const char *socket, struct err *err);
 
 /* Fails at once if nothing listens on the socket, where libmunge would retry for two seconds. */
 int munged_is_listening(const char *socket, struct err *err);
+/* The one that libmunge was built with. The caller frees it. */
+char *munged_default_socket(void);
 /* munged's process, or 0 if this user may not know. */
 pid_t munged_pid(const char *socket);

@@ -47,6 +47,13 @@ void process_detach(int keep)
     shed_inheritance(keep);
 }
 
+void process_reserve_standard_descriptors(void)
+{
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0)
+            open("/dev/null", O_RDONLY);
+}
+
 static bool readable_within(int fd, int64_t timeout)
 {
     struct pollfd wanted = {.fd = fd, .events = POLLIN};

@@ -10,6 +10,9 @@
  * hook's until every process has closed it, and a child may get stuck. */
 void process_detach(int keep);
 
+/* Call first in main(): libuv aborts if one of its descriptors lands on a closed 0, 1 or 2. */
+void process_reserve_standard_descriptors(void);
+
 struct process {
     const char *const *argv; /* argv[0] is a path; there is no shell */
     const char *const *environment;

@@ -11,7 +11,8 @@ struct setup *setup_read(const char *config_path)
 {
     struct setup *setup = xcalloc(1, sizeof *setup);
     struct err err;
-    if (config_read(&setup->config, config_path, &err) < 0)
+    setup->config_unreadable = config_read(&setup->config, config_path, &err) < 0;
+    if (setup->config_unreadable)
         strings_add(&setup->config.problems, err.text);
 
     const char *slurm_path = config_text(&setup->config, "SlurmConf");
@@ -139,6 +140,7 @@ void setup_free(struct setup *setup)
     config_free(&setup->config);
     slurm_conf_free(&setup->slurm);
     free(setup->munge_socket);
+    free(setup->outdated);
     free(setup);
 }
 

@@ -7,6 +7,7 @@
 
 struct setup {
     struct config config;
+    bool config_unreadable;  /* as a whole: config holds the defaults, and one problem */
     struct slurm_conf slurm; /* .path is NULL if it could not be read... */
     struct err slurm_error;  /* ...and this says why */
     bool slurm_missing;      /* no file was named and none was found */
@@ -14,6 +15,7 @@ struct setup {
     /* Set by setup_plan(). */
     struct slurm_node node;
     struct checks checks;
+    char *outdated; /* set by the agent: why it does not use the files as they are now */
 };
 
 #define AUTO_SETUP CLEANUP(setup_free_at)

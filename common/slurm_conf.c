@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "common/file.h"
+#include "common/munged.h"
 #include "common/text.h"
 
 enum { DEFAULT_SLURMD_PORT = 6818 };
@@ -161,7 +162,7 @@ char *slurm_conf_munge_socket(const struct slurm_conf *conf)
     const char *info = slurm_conf_get(conf, "AuthInfo", ""), *option = strstr(info, "socket=");
     if (option)
         return xstrndup(option + strlen("socket="), strcspn(option, ",") - strlen("socket="));
-    return xstrdup(*info == '/' && !strchr(info, '=') ? info : "/run/munge/munge.socket.2");
+    return *info == '/' && !strchr(info, '=') ? xstrdup(info) : munged_default_socket();
 }
 
 bool slurm_conf_uses_munge(const struct slurm_conf *conf)

@@ -20,7 +20,7 @@ static int await(const struct channel *channel, short events, struct err *err)
     struct pollfd wanted = {.fd = channel->fd, .events = events};
     if (errno != EAGAIN && errno != EINTR)
         return err_system(err, "the connection failed");
-    if (poll(&wanted, 1, (int)MAX(channel->deadline - clock_steady(), 0)) == 0)
+    if (poll(&wanted, 1, (int)MAX(MIN(channel->deadline - clock_steady(), DAY), 0)) == 0)
         return err_set(err, "no answer in time");
     return 0;
 }

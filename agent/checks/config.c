@@ -15,6 +15,8 @@ static void probe_config(const struct probe *probe, struct result *result)
 {
     const struct setup *setup = probe->setup;
     const struct strings *problems = &setup->config.problems;
+    if (setup->outdated)
+        result_set(result, HEALTH_WARN, "configuration not reloaded", "%s", setup->outdated);
     if (problems->count)
         result_set(result, HEALTH_WARN,
                    SUMMARY("shealth.conf has %zu mistake%s", problems->count,
@@ -28,8 +30,8 @@ static void probe_config(const struct probe *probe, struct result *result)
     if (!probe->resident)
         return;
     uint64_t *seen_fstab = probe->memory, fstab = file_stamp("/etc/fstab");
-    result->reload = config_changed(&setup->config) || kv_changed(&setup->slurm.file) ||
-                     (*seen_fstab && fstab != *seen_fstab);
+    result->reload = setup->outdated || config_changed(&setup->config) ||
+                     kv_changed(&setup->slurm.file) || (*seen_fstab && fstab != *seen_fstab);
     *seen_fstab = fstab;
 }
 

@@ -168,6 +168,9 @@ static void judge_write(const struct disk *disk, bool local, struct result *resu
     if (code == EMFILE || code == ENFILE || code == ENOMEM)
         result_set(result, HEALTH_UNKNOWN, SUMMARY("%s not checked", disk->subject), "%s%s",
                    disk->where, strerror(code));
+    else if (!local && code != ENOSPC && code != EROFS) /* the server may be restarting */
+        result_set(result, HEALTH_FAIL, summary, "%sa write failed: %s", disk->where,
+                   strerror(code));
     else if (result_certain(result, summary, "%sa write failed: %s", disk->where, strerror(code)))
         result->consumable = code == ENOSPC || code == EDQUOT;
 }

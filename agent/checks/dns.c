@@ -160,7 +160,7 @@ static void judge(const struct survey *survey, bool controller_found, struct res
 {
     AUTO_FREE char *unresolved = hostlist_fold(&survey->unresolved);
     bool not_found = is_not_found(survey->last_error);
-    const char *cause = not_found ? "not found" : "no answer from the resolver";
+    const char *cause = not_found ? "not found" : "the resolver is silent or refuses";
     bool most_peers_failed = survey->peers_failed >= 2 && survey->peers_failed * 2 > survey->peers;
     bool broken = !controller_found || (survey->names >= 2 && !survey->resolved) ||
                   (survey->timeouts >= 2 && survey->unresolved.count >= 2);

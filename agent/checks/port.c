@@ -4,10 +4,13 @@
 #include <string.h>
 
 #include "agent/checks/checks.h"
+#include "agent/checks/listener.h"
 #include "common/net.h"
+#include "common/text.h"
 
 struct memory {
-    union address working; /* where the port last accepted */
+    union address working;     /* where the port last accepted */
+    char name[HOST_NAME_SIZE]; /* the NodeAddr that gave it */
     bool resolving;
 };
 
@@ -24,24 +27,34 @@ static bool is_local(union address address)
     return fd < 0 || bind(fd, &address.any, net_length(&address)) == 0 || errno != EADDRNOTAVAIL;
 }
 
-static union address own_address(const struct slurm_node *node, struct memory *memory)
+static bool find_own_address(const struct slurm_node *node, struct memory *memory,
+                             union address *address)
 {
-    union address address = memory->working;
-    if (address.any.sa_family && is_local(address))
-        return address;
+    *address = memory->working;
+    net_set_port(address, node->port);
+    if (text_is(memory->name, node->address) && is_local(*address))
+        return true;
     bool hung_last_time = memory->resolving;
     memory->resolving = true;
-    if (hung_last_time || net_resolve(node->address, node->port, &address) != 0)
-        net_resolve("127.0.0.1", node->port, &address);
+    bool found = !hung_last_time && net_resolve(node->address, node->port, address) == 0;
     memory->resolving = false;
-    return address;
+    return found;
+}
+
+static void set_unresolved(const struct slurm_node *node, struct result *result)
+{
+    result_set(result, HEALTH_UNKNOWN, SUMMARY("port %d not tried", node->port),
+               "the resolver gave no address for %s", node->address);
 }
 
 static void probe_port(const struct probe *probe, struct result *result)
 {
     const struct slurm_node *node = &probe->setup->node;
     struct memory *memory = probe->memory;
-    union address address = own_address(node, memory);
+    union address address;
+    bool guessed = !find_own_address(node, memory, &address);
+    if (guessed)
+        net_resolve("127.0.0.1", node->port, &address);
     struct address_text shown = net_text(&address);
     if (!is_local(address)) {
         result_set(result, HEALTH_WARN, "NodeAddr is not this host",
@@ -53,8 +66,11 @@ static void probe_port(const struct probe *probe, struct result *result)
     close_at(&fd);
     if (code == 0) {
         result_set(result, HEALTH_OK, SUMMARY("port %d accepts", node->port), "on %s", shown.text);
-        if (!net_is_loopback(&address))
-            memory->working = address;
+        memory->working = address;
+        text_copy(memory->name, sizeof memory->name,
+                  net_is_loopback(&address) ? "" : node->address);
+    } else if (guessed && listener_on(node->port).found) { /* perhaps on its own address alone */
+        set_unresolved(node, result);
     } else if (code == ECONNREFUSED || code == ETIMEDOUT || code == EHOSTUNREACH || code == EPERM) {
         result_set(result, HEALTH_FAIL,
                    SUMMARY("port %d %s", node->port, code == ECONNREFUSED ? "closed" : "blocked"),
@@ -68,9 +84,7 @@ static void probe_port(const struct probe *probe, struct result *result)
 static void timed_out(const struct probe *probe, int64_t waited, struct result *result)
 {
     (void)waited;
-    const struct slurm_node *node = &probe->setup->node;
-    result_set(result, HEALTH_UNKNOWN, SUMMARY("port %d not tried", node->port),
-               "the resolver gave no address for %s", node->address);
+    set_unresolved(&probe->setup->node, result);
 }
 
 const struct check_type check_port = {

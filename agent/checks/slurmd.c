@@ -145,7 +145,7 @@ static bool own_means_work(const struct probe *probe)
            test.passed;
 }
 
-enum answer { ANSWERED, UNANSWERED, COULD_NOT_ASK };
+enum answer { ANSWERED, UNANSWERED, FAILED, COULD_NOT_ASK };
 
 static enum answer ask(const struct probe *probe)
 {
@@ -169,7 +169,7 @@ static enum answer ask(const struct probe *probe)
     if (!outcome.timed_out && outcome.exit_code == 0)
         return ANSWERED;
     bool silent = outcome.timed_out || strstr(output, "timed out") || strstr(output, "Zero Bytes");
-    return silent && own_means_work(probe) ? UNANSWERED : COULD_NOT_ASK;
+    return !own_means_work(probe) ? COULD_NOT_ASK : silent ? UNANSWERED : FAILED;
 }
 
 static bool queue_is_stuck(int port)
@@ -183,10 +183,16 @@ static bool queue_is_stuck(int port)
 static void judge_missing(const struct probe *probe, struct result *result)
 {
     int port = probe->setup->node.port;
-    if (!listener_on(port).found)
+    if (!listener_on(port).found) {
         result_set(result, HEALTH_FAIL, "slurmd down", "no slurmd process");
-    else if (probe->for_hook || ask(probe) == ANSWERED)
+        return;
+    }
+    enum answer answer = probe->for_hook ? ANSWERED : ask(probe);
+    if (answer == ANSWERED)
         result_set(result, HEALTH_OK, "slurmd running", "its process is not visible from here");
+    else if (answer == COULD_NOT_ASK)
+        result_set(result, HEALTH_UNKNOWN, "slurmd not checked",
+                   "its process is not visible, and scontrol cannot ask what holds port %d", port);
     else
         result_set(result, HEALTH_FAIL, "slurmd down",
                    "no slurmd process, and another program holds port %d", port);

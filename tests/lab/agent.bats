@@ -81,6 +81,8 @@ add_setting() {
     agent_said 'node n1, 6 checks'
     put n1 /etc/shealth/gone.conf <<<'Check=dns Action=off'
     agent_said 'node n1, 5 checks'
+    on n1 sed -i 's/Check=future/Check=another/' /etc/shealth/shealth.conf
+    agent_said "config warn: configuration not reloaded .*unknown check 'another'"
 }
 
 @test "agent: a configuration on a hung mount blocks neither checks nor shutdown" {

@@ -82,7 +82,7 @@ SPOOL=/var/spool/slurmd
         put n1 /etc/shealth/shealth.conf <<<"Check=mount Path=/shared $keys"
         finds n1 ${finding:+"mount:/shared fail /shared $finding"}
     done <<'END'
-Type=fuse* Source=files:* Options=nosuid,rw|
+Type=fuse* Source=*/shared Options=nosuid,rw|
 Type=nfs*|wrong type
 Source=nas1:/shared|wrong source
 Options=noexec|wrong options
@@ -104,6 +104,8 @@ END
     finds n1 'slurmd fail slurmd down' 'port fail port 6818 closed'
     spawn n1 squatter socat -u TCP-LISTEN:6818,fork,reuseaddr /dev/null
     wait_until 20 finds n1 'slurmd fail slurmd down'
+    stop n1 munged
+    finds n1 'slurmd unknown slurmd not checked' 'munge fail munge down'
 }
 
 # bats test_tags=core

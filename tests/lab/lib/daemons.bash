@@ -28,7 +28,7 @@ start() {
         ready=(_holds_port "$host" slurmrestd)
         ;;
     dnsmasq)
-        command=(dnsmasq --no-daemon --conf-file=/dev/null --no-resolv --no-hosts --local=//
+        command=(dnsmasq --no-daemon --conf-file=/dev/null --no-resolv --no-hosts --local=/#/
             --addn-hosts=/etc/hosts.dns)
         ready=(_holds_port "$host" dnsmasq)
         ;;
