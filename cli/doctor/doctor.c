@@ -32,6 +32,7 @@ static int examine_cluster(const char *config_path, struct report *report)
     exam_init(&exam, setup, report);
     examine_controller(&exam);
     examine_nodes(&exam);
+    examine_topology(&exam);
     examine_addresses(&exam);
     examine_programs(&exam);
     examine_settings(&exam);
