@@ -49,4 +49,5 @@ endforeach
 cmocka = dependency('cmocka', required: get_option('tests'))
 if cmocka.found()
   subdir('tests/unit')
+  subdir('tests/fuzz')
 endif

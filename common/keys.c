@@ -184,7 +184,7 @@ void values_declare(struct values *values, const struct key *keys)
         struct value value = {.key = key, .text = key->fallback ? xstrdup(key->fallback) : NULL};
         struct err err;
         if (value.text && parse(&value, &err) < 0)
-            assert(!"a key's default is not valid");
+            abort(); /* a default that is not valid */
         vec_push(values, value);
     }
 }

@@ -64,8 +64,9 @@ static void parse_reason(char *text, struct slurm_row *row)
 static bool parse_field(char *line, struct slurm_row *row)
 {
     char *value = strchr(line, '=');
-    if (!value++)
+    if (!value)
         return true;
+    value++;
     if (text_after(line, "State=") && !*row->state) {
         row->state = first_word(value);
     } else if (text_after(line, "Partitions=") && !row->partitions) {
