@@ -43,7 +43,9 @@ static bool passes(void (*attempt)(void *trial), struct trial *trial)
 static void try_munge(void *data)
 {
     struct trial *trial = data;
-    trial->status = munged_round_trip(trial->subject, &trial->err) < 0 ? HEALTH_FAIL : HEALTH_OK;
+    if (munged_is_listening(trial->subject, &trial->err) < 0 ||
+        munged_round_trip(trial->subject, &trial->err) < 0)
+        trial->status = HEALTH_FAIL;
 }
 
 static bool munge_works(struct exam *exam)

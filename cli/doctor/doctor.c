@@ -37,6 +37,7 @@ static int examine_cluster(const char *config_path, struct report *report)
     examine_programs(&exam);
     examine_settings(&exam);
     examine_waiting_jobs(&exam);
+    examine_shealth(&exam);
     return 0;
 }
 

@@ -60,4 +60,5 @@ void judge_nodes(struct exam *exam);
 void judge_partitions(struct exam *exam, char *output);
 void judge_waiting_jobs(struct exam *exam, char *output, int64_t now);
 void judge_memory(struct exam *exam, long total_mib);
+void judge_cloud_drains(struct exam *exam);
 void judge_status(struct exam *exam, const json_t *status);

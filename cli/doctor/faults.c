@@ -69,6 +69,11 @@ const struct fault_info faults[FAULT_COUNT] = {
         "Give SlurmUser a program that it can reach, read and execute, that only its owner can "
         "write, with Unix line ends. Then run 'scontrol reconfigure'.",
         .lasting = true},
+    [FAULT_POWER_EXIT] = {"power-program-failed", HEALTH_WARN,
+        "a power saving program exits with an error",
+        "The nodes that it was given may not be started or stopped.",
+        "Give its own log to 'shealth doctor --log', and run 'shealth doctor' on the controller.",
+        {FAULT_CLOUD_CAPACITY, FAULT_CLOUD_QUOTA, FAULT_POWER_PROGRAM}},
     [FAULT_JOB_PROGRAM] = {"job-program", HEALTH_FAIL, "a prolog or epilog cannot run",
         "Every job fails there; a Prolog or Epilog that fails also drains the node.",
         "Install the program, executable by the user who runs it, with Unix line ends."},
@@ -81,7 +86,7 @@ const struct fault_info faults[FAULT_COUNT] = {
         "They are marked down and their jobs are requeued, often onto nodes that fail alike.",
         "The cause is in ResumeProgram's log, such as resume.log or slurm_resume.log: give it to "
         "'shealth doctor --log'. Raise ResumeTimeout only if the nodes do boot, but late.",
-        {FAULT_CLOUD_CAPACITY, FAULT_CLOUD_QUOTA, FAULT_POWER_PROGRAM}},
+        {FAULT_CLOUD_CAPACITY, FAULT_CLOUD_QUOTA, FAULT_POWER_PROGRAM, FAULT_POWER_EXIT}},
     [FAULT_POWERING_UP] = {"stuck-powering-up", HEALTH_WARN, "nodes are stuck powering up",
         "Their jobs wait in CONFIGURING until ResumeTimeout.",
         "Give ResumeProgram's log to 'shealth doctor --log'. If the machines exist, read slurmd's "
@@ -181,8 +186,8 @@ const struct fault_info faults[FAULT_COUNT] = {
         "Run 'systemctl status shealth-aggregator' on its host.",
         {FAULT_MUNGE_DOWN}},
     [FAULT_NO_RIGHT] = {"no-right-to-update", HEALTH_FAIL, "the aggregator may not update nodes",
-        "Slurm refuses every drain and resume with 'Invalid user id'.",
-        "Run it as SlurmUser, or 'sacctmgr modify user NAME set AdminLevel=Administrator'."},
+        "Agents do not trust it, and Slurm refuses its drains with 'Invalid user id'.",
+        "Run it as SlurmUser."},
     [FAULT_NOTICE] = {"aggregator-notice", HEALTH_WARN, "the aggregator reports a problem",
         "shealth may be unable to act until it is gone.",
         "'shealth status' shows it for as long as it lasts."},

@@ -90,7 +90,7 @@ static void count_directory(struct tally *tally, char *path)
          depth++)
         end = slash;
     *end = '\0';
-    tally_directory(tally, path);
+    tally_place(tally, PLACE_DIRECTORY, path);
 }
 
 static void keep_example(struct log_reader *reader, const struct signature *signature,
@@ -110,7 +110,8 @@ static void count_line(struct log_reader *reader, const struct signature *signat
     char *after = match + strlen(signature->text), *hosts = NULL, writer[HOST_NAME_SIZE];
     if (signature->mark && (hosts = strstr(reader->line, signature->mark)))
         hosts += strlen(signature->mark);
-    if (signature->subject == SUBJECT_MARKED && !hosts)
+    /* At debug level, Slurm also logs attempts that it will repeat. */
+    if ((signature->subject == SUBJECT_MARKED && !hosts) || strstr(after, "(retrying ...)"))
         return;
 
     const char *message = NULL;
@@ -123,29 +124,34 @@ static void count_line(struct log_reader *reader, const struct signature *signat
 
     if (signature->subject == SUBJECT_NEXT)
         hosts = after;
-    if (signature->subject >= SUBJECT_WRITER && stamp_host(message, writer))
+    bool about_writer = signature->subject == SUBJECT_WRITER || signature->subject == SUBJECT_PATH;
+    if (about_writer && stamp_host(message, writer))
         hosts = writer;
+    else if (about_writer)
+        tally_place(*tally, PLACE_LOG, reader->name);
     if (signature->subject == SUBJECT_PATH)
         count_directory(*tally, after - 1);
     count_hosts(*tally, hosts, time);
 }
 
-/* A line ends with LF or CR. These return `end` or `start` if there is no such byte. */
-static const char *first_line_end(const char *start, const char *end)
+/* NUL counts, because a crash leaves a run of zeros in a log. */
+static bool ends_line(char c)
 {
-    end = memchr(start, '\n', (size_t)(end - start)) ?: end;
-    return memchr(start, '\r', (size_t)(end - start)) ?: end;
+    return (unsigned char)c <= '\r' && (c == '\n' || c == '\r' || c == '\0');
 }
 
-static const char *after_last(char byte, const char *start, const char *end)
+static const char *first_line_end(const char *start, const char *end)
 {
-    const char *found = memrchr(start, byte, (size_t)(end - start));
-    return found ? found + 1 : start;
+    while (start < end && !ends_line(*start))
+        start++;
+    return start;
 }
 
 static const char *last_line_start(const char *start, const char *end)
 {
-    return after_last('\r', after_last('\n', start, end), end);
+    while (end > start && !ends_line(end[-1]))
+        end--;
+    return end;
 }
 
 /* Most lines match nothing, so lines are only looked for around a match. */
@@ -158,7 +164,6 @@ static void scan_lines(struct log_reader *reader, const char *next, const char *
         const char *kept_end = start + MIN(next - start, LOG_MAX_LINE);
         if (match + strlen(found->text) > kept_end)
             continue;
-        start = after_last('\0', start, match); /* a crash leaves zeros in a log */
         *(char *)mempcpy(reader->line, start, (size_t)(kept_end - start)) = '\0';
         count_line(reader, found, reader->line + (match - start));
     }

@@ -11,6 +11,8 @@
 #define OUT_OF_SERVICE (SLURM_DOWN | SLURM_DRAIN | SLURM_FAIL | SLURM_INVALID_REG)
 #define ASLEEP (SLURM_POWERED_DOWN | SLURM_POWERING_DOWN | SLURM_POWERING_UP | SLURM_FUTURE)
 
+enum { MAX_REASON = 200 };
+
 /* How a Reason starts. Slurm's are the same from 22.05 to 26.05. */
 static const struct {
     const char *start;
@@ -41,6 +43,7 @@ struct group {
     enum fault fault;
     const struct slurm_row *oldest;
     struct strings nodes;
+    int shared_length; /* of the reason: all of it, unless the details differ */
 };
 
 struct groups {
@@ -113,9 +116,11 @@ static void join_group(struct groups *groups, enum fault fault, const struct slu
                                   (int)(detail - row->reason), row->reason);
     size_t position = nameset_add(&groups->keys, key);
     if (position == groups->each.count)
-        vec_push(&groups->each, (struct group){fault, row});
+        vec_push(&groups->each, (struct group){fault, row, .shared_length = MAX_REASON});
     struct group *group = &groups->each.items[position];
     strings_add(&group->nodes, row->name);
+    if (!text_is(row->reason, group->oldest->reason))
+        group->shared_length = (int)MIN(detail - row->reason, MAX_REASON);
     if (row->reason_time < group->oldest->reason_time)
         group->oldest = row;
 }
@@ -133,12 +138,12 @@ static void note_group(struct report *report, const struct group *group)
     AUTO_FREE char *nodes = report_list(&group->nodes);
     struct finding *finding = NULL;
     if (*row->reason && row->reason_user)
-        finding =
-            report_note(report, group->fault, "%s: \"%.200s\", set by %s on %s", nodes, row->reason,
-                        row->reason_user, units_local_time(row->reason_time).text);
+        finding = report_note(report, group->fault, "%s: \"%.*s\", set by %s on %s", nodes,
+                              group->shared_length, row->reason, row->reason_user,
+                              units_local_time(row->reason_time).text);
     else
-        finding =
-            report_note(report, group->fault, "%s: %s %.200s", nodes, row->state, row->reason);
+        finding = report_note(report, group->fault, "%s: %s %.*s", nodes, row->state,
+                              group->shared_length, row->reason);
     finding_add_nodes(finding, &group->nodes);
 }
 

@@ -1,5 +1,6 @@
 /* The programs that slurm.conf names, looked at as the user who runs them. None is run. */
 #include <errno.h>
+#include <fcntl.h>
 #include <glob.h>
 #include <limits.h>
 #include <stdlib.h>
@@ -8,7 +9,6 @@
 #include <unistd.h>
 
 #include "cli/doctor/exam.h"
-#include "common/file.h"
 #include "common/process.h"
 #include "common/text.h"
 #include "common/units.h"
@@ -83,8 +83,9 @@ static int inspect_file(struct inspection *inspection, const char *path)
     if (inspection->role->fault == FAULT_POWER_PROGRAM && mode & (S_IWGRP | S_IWOTH))
         return err_set(err, "Slurm refuses %s, since not only its owner can write it (mode %03o)",
                        path, mode);
-    char head[HEAD_SIZE], target[PATH_MAX];
-    if (!file_peek(head, sizeof head, "%s", path))
+    char head[HEAD_SIZE] = "", target[PATH_MAX];
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0 || read(fd, head, sizeof head - 1) < 0)
         return as_user ? err_system(err, "user %s cannot read %s", user, path) : 0;
     inspection->runs_hook |=
         strstr(head, "shealth-hook") || (realpath(path, target) && strstr(target, "shealth-hook"));

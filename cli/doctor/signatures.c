@@ -12,19 +12,30 @@ const struct signature signatures[] = {
     {" not responding", FAULT_NODE_FAILURES, SUBJECT_MARKED, "Nodes "},
     {" unexpectedly rebooted boot_time", FAULT_REBOOTED, SUBJECT_MARKED, "Node "},
     {"Invalid hostnames in switch configuration: ", FAULT_TOPOLOGY_UNKNOWN, SUBJECT_NEXT},
+    {"Invalid hostnames in block configuration: ", FAULT_TOPOLOGY_UNKNOWN,
+     SUBJECT_NEXT}, /* 26.05 */
+    {"fatal: Switch ", FAULT_TOPOLOGY_INVALID},
     {"no switch can reach all nodes", FAULT_TOPOLOGY_NO_ROOT},
     {" lack access to ", FAULT_TOPOLOGY_MISSING, SUBJECT_MARKED, " nodes: "},
     {" not resumed by ResumeTimeout", FAULT_RESUME_TIMEOUT, SUBJECT_MARKED, "node "},
     {"power_save program ", FAULT_POWER_PROGRAM},
+    {"power_save: program exit status ", FAULT_POWER_EXIT}, /* 22.05 */
+    {"resumeprog exit status ", FAULT_POWER_EXIT},          /* 24.11 */
+    {"resumeprog__ exit status ", FAULT_POWER_EXIT},        /* 26.05 */
     {" appears to have a different slurm.conf", FAULT_CONF_DIFFERS, SUBJECT_MARKED, "Node "},
     {" has low real_memory size", FAULT_LOW_RESOURCES, SUBJECT_MARKED, "Node "},
     {" state to INVAL with reason", FAULT_LOW_RESOURCES, SUBJECT_MARKED, "Setting node "},
     {"env setup failure on node ", FAULT_PROLOG, SUBJECT_NEXT},
     {" epilog error on ", FAULT_PROLOG, SUBJECT_NEXT},
+    {"Prolog/Epilog failure on nodes ", FAULT_PROLOG, SUBJECT_NEXT},
+    {"Duplicate jobid on nodes ", FAULT_LAUNCH, SUBJECT_NEXT},
     {"reason set to: Kill task failed", FAULT_UNKILLABLE, REASON_OF},
     {"SlurmdSpoolDir is full", FAULT_SPOOL_FULL, REASON_OF},
     {"Can't save state, ", FAULT_STATE_SAVE},
-    {"server_thread_count over limit", FAULT_CONTROLLER_BUSY}, /* not in 26.05 */
+    {"Error writing file /", FAULT_STATE_SAVE},
+    {"server_thread_count over limit", FAULT_CONTROLLER_BUSY}, /* 22.05 */
+    {" pending RPCs at cycle end", FAULT_CONTROLLER_BUSY},
+    {"failed to open persistent connection to ", FAULT_DBD_DOWN},
     {"agent queue filling", FAULT_DBD_QUEUE},
     {"agent queue is full", FAULT_DBD_QUEUE},
 

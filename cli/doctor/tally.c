@@ -8,7 +8,7 @@
 
 enum {
     RING_SLOTS = 1 << 17, /* 455 days; older events are counted, but not drawn */
-    MAX_DIRECTORIES = 1024,
+    MAX_PLACES = 4096,
     TOP_SHOWN = 5,
 };
 
@@ -16,6 +16,8 @@ enum company { ALONE, IN_BURST, COMPANIES };
 
 struct slot {
     uint32_t number, events, nodes;
+    /* Of those nodes: the first half's that the slot before did not have, and the second half's. */
+    uint32_t early, late;
 };
 
 struct span {
@@ -36,7 +38,7 @@ struct counts {
 
 struct tally {
     enum fault fault;
-    struct counts nodes, directories;
+    struct counts nodes, places[PLACES];
     struct span spans[COMPANIES];
     uint32_t newest_slot;
     bool overflowed;
@@ -50,14 +52,19 @@ struct tally *tally_new(enum fault fault)
     return tally;
 }
 
+static void counts_free(struct counts *counts)
+{
+    nameset_free(&counts->set);
+    free(counts->each.items);
+}
+
 void tally_free(struct tally *tally)
 {
     if (!tally)
         return;
-    nameset_free(&tally->nodes.set);
-    nameset_free(&tally->directories.set);
-    free(tally->nodes.each.items);
-    free(tally->directories.each.items);
+    counts_free(&tally->nodes);
+    for (enum place place = 0; place < PLACES; place++)
+        counts_free(&tally->places[place]);
     free(tally);
 }
 
@@ -90,12 +97,19 @@ static struct slot slot_at(const struct tally *tally, uint32_t number)
     return slot.number == number ? slot : (struct slot){0};
 }
 
+/* The most nodes in the slot, or in as long a time that lies across its start. */
+static uint32_t crowd_at(const struct tally *tally, uint32_t number)
+{
+    struct slot slot = slot_at(tally, number);
+    return MAX(slot.nodes, slot_at(tally, number - 1).late + slot.early);
+}
+
 /* A burst's first and last few failures may fall into the slots beside it. */
 static enum company company_at(const struct tally *tally, uint32_t number)
 {
     for (uint32_t near = number - 1; tally->fault == FAULT_NODE_FAILURES && near <= number + 1;
          near++)
-        if (slot_at(tally, near).nodes >= BURST_NODES)
+        if (crowd_at(tally, near) >= BURST_NODES)
             return IN_BURST;
     return ALONE;
 }
@@ -113,7 +127,8 @@ void tally_event(struct tally *tally, const char *node, int64_t time)
     uint32_t number = slot_number(time);
     struct count *count = node ? count_of(&tally->nodes, node, TALLY_MAX_NAMES) : NULL;
     tally->overflowed |= node && !count;
-    if (count && slot_number(count->waiting.last) != number)
+    uint32_t last_seen = count ? slot_number(count->waiting.last) : number;
+    if (last_seen != number)
         settle(tally, count);
 
     struct slot *slot = &tally->ring[number % RING_SLOTS];
@@ -121,15 +136,18 @@ void tally_event(struct tally *tally, const char *node, int64_t time)
         *slot = (struct slot){number};
     if (number && slot->number == number) {
         slot->events += slot->events < UINT32_MAX;
-        slot->nodes += count && !count->waiting.events;
+        bool is_new = last_seen != number, is_late = time % SLOT >= SLOT / 2;
+        slot->nodes += is_new;
+        slot->late += is_new && is_late;
+        slot->early += is_new && !is_late && last_seen != number - 1;
     }
     tally->newest_slot = MAX(tally->newest_slot, number);
     span_add(count ? &count->waiting : &tally->spans[ALONE], &(struct span){1, time, time});
 }
 
-void tally_directory(struct tally *tally, const char *directory)
+void tally_place(struct tally *tally, enum place place, const char *name)
 {
-    struct count *count = count_of(&tally->directories, directory, MAX_DIRECTORIES);
+    struct count *count = count_of(&tally->places[place], name, MAX_PLACES);
     if (count)
         count->events[ALONE]++;
 }
@@ -175,7 +193,7 @@ static void note_bursts(const struct tally *tally, struct finding *finding)
     const struct moment *hour_start = finding->timeline.items;
     vec_each (moment, &finding->timeline) {
         bursts += moment == finding->timeline.items || moment->time - moment[-1].time > SLOT;
-        widest = MAX(widest, slot_at(tally, slot_number(moment->time)).nodes);
+        widest = MAX(widest, crowd_at(tally, slot_number(moment->time)));
         for (in_hour += moment->events; hour_start->time <= moment->time - HOUR; hour_start++)
             in_hour -= hour_start->events;
         worst_hour = MAX(worst_hour, in_hour);
@@ -203,7 +221,9 @@ static void add_finding(const struct tally *tally, enum company company, struct 
     else if (finding->events > node_count &&
              (node_count > 1 || tally->fault == FAULT_NODE_FAILURES))
         note_most_frequent(finding, "most often", &tally->nodes, company);
-    note_most_frequent(finding, "directories", &tally->directories, company);
+    note_most_frequent(finding, "directories", &tally->places[PLACE_DIRECTORY], company);
+    if (tally->places[PLACE_LOG].each.count > 1)
+        note_most_frequent(finding, "logs", &tally->places[PLACE_LOG], company);
     if (tally->overflowed)
         finding_note(finding, "only the first %d nodes are listed", TALLY_MAX_NAMES);
 }

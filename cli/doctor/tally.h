@@ -12,7 +12,8 @@ struct tally *tally_new(enum fault fault);
 void tally_free(struct tally *tally);
 /* node may be NULL, and time 0. */
 void tally_event(struct tally *tally, const char *node, int64_t time);
-/* Counts the directory that holds a job's files. */
-void tally_directory(struct tally *tally, const char *directory);
+/* Where an event was: the directory of a job's files; the log, if that alone tells the node. */
+enum place { PLACE_DIRECTORY, PLACE_LOG, PLACES };
+void tally_place(struct tally *tally, enum place place, const char *name);
 /* Adds one finding. Node failures make up to two: those in bursts, and the others. */
 void tally_report(struct tally *tally, struct report *report);
