@@ -15,6 +15,7 @@
 #include <unistd.h>
 
 #include "agent/checks/checks.h"
+#include "agent/checks/mountinfo.h"
 #include "common/text.h"
 #include "common/units.h"
 
@@ -27,6 +28,7 @@ static const struct key keys[] = {
     {"WarnFree", KIND_SIZE_OR_PERCENT, "warn below this; by default the smaller of 5G and 10%"},
     {"MinInodes", KIND_COUNT_OR_PERCENT, "fail below this; by default the smaller of 1000 and 1%"},
     {"Writable", KIND_BOOL, "no: check space alone, and write nothing", "yes"},
+    {"IfMounted", KIND_BOOL, "yes: pass unless Path is a mount point", "no"},
     {0},
 };
 
@@ -210,6 +212,12 @@ static bool jobs_are_other_users(const struct setup *setup)
     return text_list_has("root,0", slurm_conf_get(&setup->slurm, "SlurmdUser", "root"));
 }
 
+static bool is_mount_point(const char *path)
+{
+    AUTO_MOUNT struct mount mount = mount_holding(path);
+    return text_is(mount.point, path);
+}
+
 static void probe_disk(const struct probe *probe, struct result *result)
 {
     struct memory *memory = probe->memory;
@@ -217,6 +225,10 @@ static void probe_disk(const struct probe *probe, struct result *result)
     struct statfs fs;
     if (probe->quick && probe->resident && !memory->is_local) {
         result->skipped = true;
+        return;
+    }
+    if (check_flag(probe->check, "IfMounted") && !is_mount_point(disk.path)) {
+        result_set(result, HEALTH_OK, SUMMARY("%s not measured", disk.path), "no mount point");
         return;
     }
     if (statfs(disk.path, &fs) < 0) {

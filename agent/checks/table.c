@@ -1,6 +1,8 @@
 #include "agent/checks/checks.h"
 
 const struct check_type *const check_types[] = {
-    &check_slurmd, &check_port, &check_munge,  &check_disk,
-    &check_mount,  &check_dns,  &check_config, NULL,
+    &check_slurmd,  &check_port,   &check_munge, &check_disk,       &check_mount, &check_dns,
+    &check_cpu,     &check_memory, &check_link,  &check_infiniband, &check_gpu,   &check_kernel,
+    &check_process, &check_unit,   &check_stuck, &check_stray,      &check_file,  &check_user,
+    &check_command, &check_config, NULL,
 };

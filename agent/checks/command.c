@@ -1,0 +1,220 @@
+/* Runs a site's script or a Nagios plugin, with no shell and a clean environment. */
+#include <errno.h>
+#include <grp.h>
+#include <poll.h>
+#include <pwd.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include "agent/checks/checks.h"
+#include "agent/checks/fault.h"
+#include "agent/checks/latch.h"
+#include "agent/checks/tasks.h"
+#include "common/clock.h"
+#include "common/process.h"
+#include "common/text.h"
+#include "common/trust.h"
+#include "common/units.h"
+
+#define SEARCH_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+enum { FIRST_LINES = 4096, ALL_OUTPUT = 16 << 20, LOCK_RETRY_MS = 20 };
+
+static const struct key keys[] = {
+    {"Run", KIND_TEXT, "a program and its arguments, which '...' may quote", .required = true},
+    {"User", KIND_TEXT, "run it as this user"},
+    {"Exit", KIND_COUNT, "any other status fails; by default 0 ok, 1 warn, 2 fail, else unknown"},
+    {"Contains", KIND_REGEX, "some line of its standard output must fit"},
+    {"Lacks", KIND_REGEX, "no line of it may fit"},
+    {"IdleOnly", KIND_BOOL, "yes: not while jobs run; the last result stands", "no"},
+    {"Lock", KIND_TEXT, "commands with the same word here take turns, within their Timeout"},
+    {0},
+};
+
+struct memory {
+    bool has_run;
+};
+
+struct run {
+    const struct check *check;
+    const char *name;
+    struct strings words;
+    const struct passwd *account; /* NULL to stay who we are */
+    bool waited;                  /* for the lock, so it had less than its Timeout */
+    struct process_outcome outcome;
+};
+
+static void run_free(struct run *run)
+{
+    strings_free(&run->words);
+    free(run->outcome.output);
+}
+
+/* Blanks separate words, except within '...' or after a backslash. */
+static int split(const char *text, struct strings *words, struct err *err)
+{
+    AUTO_FREE char *word = xstrdup(text);
+    while (*(text += strspn(text, " \t"))) {
+        char *out = word;
+        bool quoted = false;
+        for (; *text && (quoted || !strchr(" \t", *text)); text++) {
+            if (*text == '\'')
+                quoted = !quoted;
+            else
+                *out++ = *text == '\\' && !quoted && text[1] ? *++text : *text;
+        }
+        if (quoted)
+            return err_set(err, "Run: a ' is not closed");
+        vec_push(words, xstrndup(word, (size_t)(out - word)));
+    }
+    if (!words->count || !**words->items || (**words->items != '/' && strchr(*words->items, '/')))
+        return err_set(err, "Run: the program must be an absolute path, or a name alone");
+    return 0;
+}
+
+/* Not the caller's PATH: the agent and `shealth check` must run the same program. */
+static int locate(char **program, struct err *err)
+{
+    AUTO_STRINGS struct strings directories = {0};
+    strings_split(&directories, **program == '/' ? "" : SEARCH_PATH, ":");
+    vec_each (directory, &directories) {
+        AUTO_FREE char *path = xformat("%s/%s", *directory, *program);
+        if (**program != '/' && access(path, X_OK) == 0)
+            xreplace(program, path);
+    }
+    return **program == '/' ? 0 : err_set(err, "%s is not in " SEARCH_PATH, *program);
+}
+
+static int prepare(const void *argument)
+{
+    const struct passwd *account = argument;
+    if (account && account->pw_uid != geteuid() &&
+        (initgroups(account->pw_name, account->pw_gid) < 0 || setgid(account->pw_gid) < 0 ||
+         setuid(account->pw_uid) < 0))
+        return -1;
+    return chdir("/");
+}
+
+static int start(const struct probe *probe, struct run *run, int64_t timeout, struct err *err)
+{
+    const char *user = check_text(run->check, "User");
+    if (user && !(run->account = getpwnam(user)))
+        return err_set(err, "there is no user %s", user);
+    bool privileged = !run->account || run->account->pw_uid == 0;
+    if (locate(run->words.items, err) < 0 || (privileged && trust_path(*run->words.items, err) < 0))
+        return -1;
+    AUTO_FREE char *home = xformat("HOME=%s", run->account ? run->account->pw_dir : "/");
+    AUTO_FREE char *node = xformat("SLURMD_NODENAME=%s", probe->setup->node.name);
+    AUTO_FREE char *conf = xformat("SLURM_CONF=%s", probe->setup->slurm.path ?: "");
+    bool reads_all = check_text(run->check, "Contains") || check_text(run->check, "Lacks");
+    vec_push(&run->words, NULL);
+    const struct process process = {
+        .argv = (const char *const *)run->words.items,
+        .environment = (const char *[]){("PATH=" SEARCH_PATH), home, node,
+                                        probe->setup->slurm.path ? conf : NULL, NULL},
+        .timeout = timeout,
+        .output_limit = reads_all ? ALL_OUTPUT : FIRST_LINES,
+        .drop_stderr = reads_all,
+        .prepare = prepare,
+        .argument = run->account,
+    };
+    return process_run(&process, &run->outcome, err);
+}
+
+static int start_in_turn(const struct probe *probe, struct run *run, struct err *err)
+{
+    const char *lock = check_text(run->check, "Lock");
+    int64_t deadline = clock_steady() + run->check->timeout;
+    AUTO_CLOSE int fd = lock ? latch_open(probe->setup, "lock", lock) : -1;
+    while (flock(fd, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK) {
+        if (clock_steady() >= deadline)
+            return err_set(err, "other commands held Lock=%s for all of its Timeout", lock);
+        run->waited = true;
+        poll(NULL, 0, LOCK_RETRY_MS);
+    }
+    return start(probe, run, deadline - clock_steady(), err);
+}
+
+static void judge(const struct run *run, struct result *result)
+{
+    const struct value *expected = check_value(run->check, "Exit");
+    char *output = run->outcome.output;
+    const char *first = output + strspn(output, " \t\r\n");
+    /* A plugin's performance data follows a bar. */
+    AUTO_FREE char *line = xstrndup(first, strcspn(first, expected->text ? "\r\n" : "\r\n|"));
+    int code = run->outcome.exit_code;
+    text_trim(line);
+    if (expected->text && code != (int)expected->number)
+        result_set(result, HEALTH_FAIL, SUMMARY("%s failed", run->name), "exit status %d%s%s", code,
+                   *line ? ": " : "", line);
+    else if (!expected->text && code > HEALTH_UNKNOWN)
+        result_set(result, HEALTH_UNKNOWN, SUMMARY("%s not checked", run->name),
+                   "exit status %d%s%s", code, *line ? ": " : "", line);
+    else if (!expected->text && code)
+        result_set(result, (enum health)code,
+                   *line ? line : SUMMARY("%s %s", run->name, health_name((enum health)code)),
+                   "%s, exit status %d", run->name, code);
+
+    if (strlen(output) == ALL_OUTPUT)
+        result_set(result, HEALTH_UNKNOWN, SUMMARY("%s not checked", run->name),
+                   "it printed more than %s", units_bytes(ALL_OUTPUT).text);
+    else if (result->status != HEALTH_UNKNOWN)
+        fault_in_text(result, run->check, SUMMARY("%s wrong output", run->name), output);
+    result_set(result, HEALTH_OK, *line && !expected->text ? line : SUMMARY("%s passed", run->name),
+               "exit status %d", code);
+}
+
+static bool jobs_are_running(const struct probe *probe)
+{
+    AUTO_TASKS struct tasks tasks = tasks_read(probe->root);
+    /* With cgroup v2, one slurmstepd always waits for jobs. It alone has no child. */
+    vec_each (task, &tasks) {
+        const struct task *parent = tasks_find(&tasks, task->parent);
+        if (parent && task_is_job_step(parent))
+            return true;
+    }
+    return false;
+}
+
+static void probe_command(const struct probe *probe, struct result *result)
+{
+    struct memory *memory = probe->memory;
+    CLEANUP(run_free) struct run run = {.check = probe->check};
+    struct err err;
+    split(check_text(run.check, "Run"), &run.words, &err);
+    AUTO_FREE char *name = xstrdup(check_text(run.check, "Name") ?: basename(*run.words.items));
+    run.name = name;
+    if (check_flag(run.check, "IdleOnly") && jobs_are_running(probe)) {
+        result->skipped = memory->has_run;
+        result_set(result, HEALTH_OK, SUMMARY("%s put off", name), "jobs are running");
+        return;
+    }
+    if (start_in_turn(probe, &run, &err) < 0)
+        result_set(result, HEALTH_UNKNOWN, SUMMARY("%s not run", name), "%s", err.text);
+    else if (run.outcome.timed_out)
+        result_set(result, run.waited ? HEALTH_UNKNOWN : HEALTH_FAIL, SUMMARY("%s timed out", name),
+                   "killed after %s%s", units_duration(run.check->timeout).text,
+                   run.waited ? ", part of it spent waiting for its Lock" : "");
+    else
+        judge(&run, result);
+    memory->has_run = true;
+}
+
+static int validate(const struct check *check, struct err *err)
+{
+    AUTO_STRINGS struct strings words = {0};
+    if (check_value(check, "Exit")->number > UINT8_MAX)
+        return err_set(err, "Exit: a status is at most 255");
+    return split(check_text(check, "Run"), &words, err);
+}
+
+const struct check_type check_command = {
+    .name = "command",
+    .help = "a site's script or a Nagios plugin",
+    .keys = keys,
+    .target = "Run",
+    .probe = probe_command,
+    .validate = validate,
+    .memory_size = sizeof(struct memory),
+};

@@ -1,0 +1,56 @@
+#include "agent/checks/promise.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "common/text.h"
+
+static char *promise(const struct setup *setup, const char *key)
+{
+    /* Such a cluster describes hardware that it does not have, on purpose. */
+    if (text_list_has(slurm_conf_get(&setup->slurm, "SlurmdParameters", ""), "config_overrides"))
+        return NULL;
+    return slurm_record_get(&setup->slurm, setup->node.record, key);
+}
+
+static int64_t number(const struct setup *setup, const char *key, int64_t fallback)
+{
+    AUTO_FREE char *text = promise(setup, key);
+    return text ? MIN(MAX(strtoll(text, NULL, 10), 0), INT32_MAX) : fallback;
+}
+
+int64_t promised_cpus(const struct setup *setup)
+{
+    double sockets = (double)number(setup, "Boards", 1) *
+                     (double)number(setup, "SocketsPerBoard", number(setup, "Sockets", 1));
+    double threads = sockets * (double)number(setup, "CoresPerSocket", 1) *
+                     (double)number(setup, "ThreadsPerCore", 1);
+    int64_t cpus = number(setup, "CPUs", number(setup, "Procs", (int64_t)MIN(threads, INT32_MAX)));
+    return cpus > 1 ? cpus : 0;
+}
+
+int64_t promised_megabytes(const struct setup *setup)
+{
+    int64_t megabytes = number(setup, "RealMemory", 0);
+    return megabytes > 1 ? megabytes : 0;
+}
+
+/* Gres=gpu:a100:4(S:0,1),gpu:1g.10gb:7,shard:32; with no count it is one. */
+int64_t promised_gpus(const struct setup *setup)
+{
+    AUTO_FREE char *gres = promise(setup, "Gres");
+    AUTO_STRINGS struct strings items = {0};
+    strings_split(&items, gres ?: "", ",()");
+    int64_t total = 0;
+    vec_each (item, &items) {
+        if (strcasecmp(*item, "gpu") != 0 && strncasecmp(*item, "gpu:", 4) != 0)
+            continue;
+        const char *last = strrchr(*item, ':');
+        char *end = NULL;
+        int64_t count = last && isdigit((unsigned char)last[1]) ? strtoll(last + 1, &end, 10) : 1;
+        total += end && *end ? 1 : MIN(count, INT32_MAX);
+    }
+    return total;
+}

@@ -1,0 +1,8 @@
+/* What this node's line in slurm.conf promises to jobs. Each is 0 where it promises nothing. */
+#pragma once
+
+#include "common/setup.h"
+
+int64_t promised_cpus(const struct setup *setup);
+int64_t promised_megabytes(const struct setup *setup);
+int64_t promised_gpus(const struct setup *setup);

@@ -1,0 +1,40 @@
+/* No process has outlived SIGKILL. Sleeping in the kernel alone is ordinary I/O. */
+#include "agent/checks/checks.h"
+#include "agent/checks/tasks.h"
+#include "common/file.h"
+#include "common/text.h"
+
+static const struct key keys[] = {
+    {"Max", KIND_COUNT, "how many are tolerated", "0"},
+    {0},
+};
+
+static void probe_stuck(const struct probe *probe, struct result *result)
+{
+    AUTO_TASKS struct tasks tasks = tasks_read(probe->root);
+    const struct task *first = NULL;
+    size_t count = 0;
+    /* A stuck worker of ours is the finding of its own check. */
+    vec_each (task, &tasks)
+        if (task->killed && task->state == 'D' && !text_is(task->name, "shealth-worker")) {
+            first = first ?: task;
+            count++;
+        }
+    if (!first) {
+        result_set(result, HEALTH_OK, "no process stuck", "of %zu", tasks.count);
+        return;
+    }
+    char place[64];
+    file_peek(place, sizeof place, "%s/proc/%d/wchan", probe->root, first->pid);
+    bool too_many = (double)count > check_value(probe->check, "Max")->number;
+    result_set(result, too_many ? HEALTH_FAIL : HEALTH_WARN, "unkillable process",
+               "%zu, such as %s, pid %d, in %s", count, first->name, first->pid,
+               *place && *place != '0' ? place : "the kernel");
+}
+
+const struct check_type check_stuck = {
+    .name = "stuck",
+    .help = "no process is stuck in the kernel after SIGKILL",
+    .keys = keys,
+    .probe = probe_stuck,
+};

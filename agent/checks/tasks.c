@@ -1,0 +1,75 @@
+#include "agent/checks/tasks.h"
+
+#include <pwd.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "agent/checks/sysfs.h"
+#include "common/file.h"
+#include "common/text.h"
+
+bool task_read(const char *root, pid_t pid, struct task *task)
+{
+    char status[16384]; /* the list of groups comes before the signals, and may be long */
+    if (!file_peek(status, sizeof status, "%s/proc/%d/status", root, pid) || !*status)
+        return false;
+    const char *name = sysfs_field(status, "Name");
+    char *after_real_uid = NULL;
+    (void)strtoul(sysfs_field(status, "Uid"), &after_real_uid, 10);
+    unsigned long long pending = strtoull(sysfs_field(status, "SigPnd"), NULL, 16) |
+                                 strtoull(sysfs_field(status, "ShdPnd"), NULL, 16);
+    *task = (struct task){
+        .pid = pid,
+        .parent = (pid_t)strtol(sysfs_field(status, "PPid"), NULL, 10),
+        .uid = (uid_t)strtoul(after_real_uid, NULL, 10),
+        .state = *sysfs_field(status, "State"),
+        .killed = pending >> (SIGKILL - 1) & 1,
+    };
+    if (task->state == 'Z' && strtol(sysfs_field(status, "Threads"), NULL, 10) > 1)
+        task->state = task->killed ? 'D' : 'S';
+    text_format(task->name, sizeof task->name, "%.*s", (int)strcspn(name, "\n"), name);
+    return true;
+}
+
+static int by_pid(const void *a, const void *b)
+{
+    return ((const struct task *)a)->pid - ((const struct task *)b)->pid;
+}
+
+struct tasks tasks_read(const char *root)
+{
+    struct tasks tasks = {0};
+    AUTO_STRINGS struct strings paths = {0};
+    sysfs_list(&paths, "%s/proc/[0-9]*", root);
+    vec_each (path, &paths) {
+        struct task task;
+        if (task_read(root, (pid_t)strtol(strrchr(*path, '/') + 1, NULL, 10), &task))
+            vec_push(&tasks, task);
+    }
+    if (tasks.count)
+        qsort(tasks.items, tasks.count, sizeof *tasks.items, by_pid);
+    return tasks;
+}
+
+const struct task *tasks_find(const struct tasks *tasks, pid_t pid)
+{
+    return bsearch(&(struct task){.pid = pid}, tasks->items, tasks->count, sizeof *tasks->items,
+                   by_pid);
+}
+
+void tasks_free(struct tasks *tasks)
+{
+    free(tasks->items);
+}
+
+bool task_is_job_step(const struct task *task)
+{
+    return text_is(task->name, "slurmstepd");
+}
+
+char *task_owner(const struct task *task)
+{
+    const struct passwd *account = getpwuid(task->uid);
+    return account ? xstrdup(account->pw_name) : xformat("%u", task->uid);
+}
