@@ -96,7 +96,7 @@ static int read_log(struct log_reader *reader, const char *path, struct progress
     }
     if (!log_reader_end(reader) && !empty)
         report_note(report, FAULT_CANNOT_TELL,
-                    "%s does not look like a log: no line has a time or a known message", name);
+                    "%s does not look like a log: no times, and no known message", name);
     return 0;
 }
 

@@ -10,7 +10,8 @@
 #include "cli/doctor/tally.h"
 #include "common/text.h"
 
-enum { MAX_EXAMPLE = 300, EXAMPLE_LEAD = 120, DIRECTORY_DEPTH = 2, GLANCE = 256 };
+enum { MAX_EXAMPLE = 300, EXAMPLE_LEAD = 120, DIRECTORY_DEPTH = 2, WORD = 8 };
+enum { GLANCE = 256, MAX_GLANCES = 10000 }; /* bytes of a line, lines of a log */
 
 struct sightings {
     uint64_t lines;
@@ -20,6 +21,7 @@ struct sightings {
 struct log_reader {
     char *name;
     bool is_log;
+    int glances;
     struct stamp_reader stamps;
     struct tally *tallies[FAULT_COUNT];
     struct sightings *sightings; /* one for each signature */
@@ -55,14 +57,16 @@ static bool is_name_character(char c)
 /* Ends the text after the host list that it starts with. Returns whether that is a single name. */
 static bool cut_host_list(char *text)
 {
-    bool single = true;
     char *end = text;
-    for (; is_name_character(*end) || *end == '[' || *end == ']' || *end == ','; end++)
-        single &= is_name_character(*end) || !is_name_character(end[1]);
+    while (is_name_character(*end))
+        end++;
+    const char *first_name_end = end;
+    while (is_name_character(*end) || *end == '[' || *end == ']' || *end == ',')
+        end++;
     while (end > text && (end[-1] == ',' || end[-1] == '.'))
         end--;
     *end = '\0';
-    return single && end > text && end - text < HOST_NAME_SIZE && !strpbrk(text, "[],");
+    return end > text && end <= first_name_end && end - text < HOST_NAME_SIZE;
 }
 
 static void count_hosts(struct tally *tally, char *list, int64_t time)
@@ -140,8 +144,19 @@ static bool ends_line(char c)
     return (unsigned char)c <= '\r' && (c == '\n' || c == '\r' || c == '\0');
 }
 
+/* Whether any of eight bytes is CR or lower: only those borrow a top bit that they did not have. */
+static bool may_end_line(const char *bytes)
+{
+    const uint64_t ones = UINT64_MAX / 255;
+    uint64_t word;
+    memcpy(&word, bytes, sizeof word);
+    return (word - ones * ('\r' + 1)) & ~word & ones * 0x80;
+}
+
 static const char *first_line_end(const char *start, const char *end)
 {
+    while (end - start >= WORD && !may_end_line(start))
+        start += WORD;
     while (start < end && !ends_line(*start))
         start++;
     return start;
@@ -149,6 +164,8 @@ static const char *first_line_end(const char *start, const char *end)
 
 static const char *last_line_start(const char *start, const char *end)
 {
+    while (end - start >= WORD && !may_end_line(end - WORD))
+        end -= WORD;
     while (end > start && !ends_line(end[-1]))
         end--;
     return end;
@@ -172,12 +189,17 @@ static void scan_lines(struct log_reader *reader, const char *next, const char *
 /* A log with no known message still has times, or at least the name of a daemon. */
 static void glance(struct log_reader *reader, const char *start, const char *end)
 {
-    while (!reader->is_log && start < end) {
+    while (!reader->is_log && reader->glances < MAX_GLANCES) {
+        while (start < end && ends_line(*start))
+            start++;
+        if (start == end)
+            return;
+        reader->glances++;
         const char *line_end = first_line_end(start, end), *rest = NULL;
         *(char *)mempcpy(reader->line, start, (size_t)MIN(line_end - start, GLANCE)) = '\0';
         reader->is_log =
             text_after(reader->line, "slurm") || stamp_time(&reader->stamps, reader->line, &rest);
-        start = line_end + (line_end < end);
+        start = line_end;
     }
 }
 
@@ -205,6 +227,7 @@ void log_reader_begin(struct log_reader *reader, const char *name, int64_t writt
     xreplace(&reader->name, name);
     reader->stamps = (struct stamp_reader){written_by};
     reader->is_log = false;
+    reader->glances = 0;
 }
 
 void log_reader_feed(struct log_reader *reader, const char *bytes, size_t length)
