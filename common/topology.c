@@ -34,8 +34,9 @@ static int list_switches(struct topology *topology, struct err *err)
         if (kv_is(line, "SwitchName") || kv_is(line, "BlockName"))
             vec_push(&topology->switches, (struct topology_switch){line->value, line});
     struct topology_switch *all = topology->switches.items;
-    if (all)
-        qsort(all, topology->switches.count, sizeof *all, by_name);
+    if (!all)
+        return 0;
+    qsort(all, topology->switches.count, sizeof *all, by_name);
     for (size_t i = 1; i < topology->switches.count; i++)
         if (text_is(all[i].name, all[i - 1].name)) {
             const struct kv_line *later = MAX(all[i].line, all[i - 1].line);

@@ -103,7 +103,7 @@ static void note_unresolved(struct exam *exam, const struct lookups *lookups)
 static void note_shared(struct exam *exam, const struct lookups *lookups)
 {
     AUTO_NAMESET struct nameset places = {0};
-    AUTO_STRINGS struct strings owners = {0};
+    AUTO_FREE const char **owners = xcalloc(lookups->nodes.count, sizeof *owners);
     for (size_t i = 0; i < lookups->nodes.count; i++) {
         const struct answer *answer = &lookups->answers[i];
         if (!answer->done || answer->code)
@@ -112,14 +112,14 @@ static void note_shared(struct exam *exam, const struct lookups *lookups)
             xformat("%s port %d", net_text(&answer->address).text, answer->port);
         const char *node = lookups->nodes.items[i];
         size_t position = nameset_add(&places, place);
-        if (position == owners.count) {
-            strings_add(&owners, node);
+        if (!owners[position]) {
+            owners[position] = node;
             continue;
         }
         struct finding *finding =
             report_note(exam->report, FAULT_ADDRESS_SHARED, "%s and %s are both %s",
-                        owners.items[position], node, place);
-        nameset_add(&finding->nodes, owners.items[position]);
+                        owners[position], node, place);
+        nameset_add(&finding->nodes, owners[position]);
         nameset_add(&finding->nodes, node);
     }
 }

@@ -12,7 +12,7 @@ slurm_start() {
 doctor() {
     local code=0
     on "$1" shealth doctor --json "${@:2}" >"$LAB/report" || code=$?
-    prints "$code" jq '.status as $s | ["ok", "warn", "fail", "unknown"] | index($s)' "$LAB/report"
+    prints "$code" jq '{ok: 0, warn: 1, fail: 2, unknown: 3}[.status]' "$LAB/report"
 }
 
 # The findings in their order, each with its cause: `munge-down no-aggregator<munge-down`.
@@ -134,10 +134,10 @@ END
 
 @test "doctor: a backup controller and slurmdbd that do not answer" {
     slurm_start --nodes 1 --slurm MessageTimeout=2
-    on ctl sed -i '$a SlurmctldHost=n1' /etc/slurm/slurm.conf
+    on ctl sed -i "\$a SlurmctldHost=n1" /etc/slurm/slurm.conf
     finds controller-down ctl
     prints 'warn : n1 (backup): n1 port 6817: Connection refused' finding controller-down
-    on ctl sed -i '$c AccountingStorageType=accounting_storage/slurmdbd' /etc/slurm/slurm.conf
+    on ctl sed -i "\$c AccountingStorageType=accounting_storage/slurmdbd" /etc/slurm/slurm.conf
     finds slurmdbd-down ctl
     prints 'fail : from ctl: localhost port 6819: Connection refused' finding slurmdbd-down
 }
