@@ -152,10 +152,11 @@ static bool may_be_absent(const struct check *check)
 {
     if (!check_flag(check, "Exists"))
         return true;
-    for (const struct key *key = keys + 1; key->name; key++)
-        if ((check_value(check, key->name)->line != NULL) != text_is(key->name, "Lacks"))
+    for (const struct key *key = keys; key->name; key++)
+        if (!key->required && !key->fallback &&
+            (check_text(check, key->name) != NULL) != text_is(key->name, "Lacks"))
             return false;
-    return true;
+    return !check_value(check, "Exists")->line;
 }
 
 static void probe_file(const struct probe *probe, struct result *result)

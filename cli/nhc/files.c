@@ -1,0 +1,108 @@
+/* check_file_* and check_dmi_data_match: the file check. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/nhc/builtins.h"
+#include "cli/nhc/match.h"
+#include "common/text.h"
+
+static void add_test(struct call *call, const char *path)
+{
+    static const char *const types[] = {
+        ['b'] = "block", ['c'] = "char", ['d'] = "directory", ['f'] = "file", ['h'] = "link",
+        ['L'] = "link",  ['p'] = "fifo", ['S'] = "socket",    ['x'] = NULL};
+    char access[4] = "";
+    unsigned bits = 0;
+    call_add(call, &check_file, "Path", path, "FollowLinks",
+             call_has_option(call, "hL") ? "no" : "yes", "Exists",
+             call_option(call, '!') ? "no" : "yes", NULL);
+    vec_each (option, &call->options) {
+        char letter = option->letter;
+        bits |= letter == 'u' ? 04000U : letter == 'g' ? 02000U : letter == 'k' ? 01000U : 0;
+        if (types[(int)letter])
+            call_set(call, "Type", "%s", types[(int)letter]);
+        else if (strchr("rwx", letter) && !strchr(access, letter))
+            text_append(access, sizeof access, "%c", letter);
+        else if (letter == 's')
+            call_set(call, "MinSize", "1B");
+        else if (letter == 'O' || letter == 'G')
+            call_set(call, letter == 'O' ? "Owner" : "Group", "0");
+    }
+    if (*access)
+        call_set(call, "Access", "%s", access);
+    if (bits)
+        call_set(call, "ModeHas", "%o", bits);
+}
+
+void convert_file_test(struct call *call)
+{
+    /* Negated, NHC passes if any one test is false; and all tests but -h follow a link. */
+    bool only_absence =
+        call->options.count == 2 && call_has_option(call, "ae") && call_operand_count(call) == 1;
+    if (call_has_option(call, "tN") || (call_option(call, '!') && !only_absence) ||
+        (call_has_option(call, "hL") && call->options.count > 1)) {
+        delegate(call);
+        return;
+    }
+    for (size_t i = 0; i < call_operand_count(call) && call->options.count; i++)
+        add_test(call, call_operand(call, i) ?: "");
+}
+
+void convert_file_stat(struct call *call)
+{
+    const char *major = call_option(call, 't'), *minor = call_option(call, 'T');
+    if (call_has_option(call, "dDNO") || !major != !minor) {
+        delegate(call);
+        return;
+    }
+    for (size_t i = 0; i < call_operand_count(call); i++) {
+        call_add(call, &check_file, "Path", call_operand(call, i) ?: "", "Exists", "yes",
+                 "FollowLinks", "no", "Owner", call_option(call, 'u') ?: call_option(call, 'U'),
+                 "Group", call_option(call, 'g') ?: call_option(call, 'G'), "Mode",
+                 call_option(call, 'm'), "ModeHas", call_option(call, 'M'), "MaxAge",
+                 call_option(call, 'n'), "MinAge", call_option(call, 'o'), NULL);
+        if (major)
+            call_set(call, "Device", "%s:%s", major, minor);
+    }
+}
+
+void convert_file_contents(struct call *call)
+{
+    for (size_t i = 1; i < call_operand_count(call); i++) {
+        const char *match = call_operand(call, i) ?: "";
+        call_add(call, &check_file, "Path", call_operand(call, 0) ?: "", "Exists",
+                 *match == '!' ? NULL : "yes", NULL);
+        call_set_match(call, match);
+    }
+}
+
+void convert_dmi(struct call *call)
+{
+    static const struct {
+        const char *field, *file;
+    } fields[] = {
+        {"BIOS Information: Vendor: ", "bios_vendor"},
+        {"BIOS Information: Version: ", "bios_version"},
+        {"BIOS Information: Release Date: ", "bios_date"},
+        {"System Information: Manufacturer: ", "sys_vendor"},
+        {"System Information: Product Name: ", "product_name"},
+        {"System Information: Version: ", "product_version"},
+        {"Base Board Information: Manufacturer: ", "board_vendor"},
+        {"Base Board Information: Product Name: ", "board_name"},
+        {"Base Board Information: Version: ", "board_version"},
+        {"Chassis Information: Manufacturer: ", "chassis_vendor"},
+        {"Chassis Information: Version: ", "chassis_version"},
+    };
+    for (size_t i = 0; i < LENGTH(fields) && !call_has_option(call, "!n"); i++) {
+        const char *value = text_after(call_operand(call, 0) ?: "", fields[i].field);
+        AUTO_FREE char *regex = value && !match_is_regex(value) ? match_to_regex(value, ".") : NULL;
+        if (!regex)
+            continue;
+        call_add(call, &check_file, "Exists", "yes", NULL);
+        call_set(call, "Path", "/sys/class/dmi/id/%s", fields[i].file);
+        /* Firmware pads these strings. */
+        call_set(call, "Contains", "^ *%.*s *$", (int)strlen(regex) - 2, regex + 1);
+        return;
+    }
+    delegate(call);
+}
