@@ -1,9 +1,5 @@
-# The log reader beside grep -F, which only counts the lines that hold the same signatures.
-#
-# bench_logs [MEGABYTES]: generates a slurmctld log of that size (default 1000) under $TMPDIR or
-# /var/tmp, and prints the best rate of three runs from the page cache, and the peak memory.
-
-BENCH_CHECKOUT=$(cd "${BASH_SOURCE[0]%/*}/../.." && pwd)
+# shealth doctor --log beside grep -F, which only counts the lines that hold the same signatures.
+# The logs are 1 GB each and are read from the page cache; the best of three runs counts.
 
 # _generate_log BYTES EVERY: 5,000 nodes; one line in EVERY is about a failed node.
 _generate_log() {
@@ -30,34 +26,33 @@ _generate_log() {
     }'
 }
 
-# _measure_reader LABEL FILE COMMAND...: the command gets the file as its last argument.
-_measure_reader() {
+# _read_rate FILE COMMAND...: prints MB/s, and leaves the peak KiB in FILE.memory.
+_read_rate() {
     local start took best=0 run
     for run in 1 2 3; do
         start=${EPOCHREALTIME/[.,]/}
         # doctor exits 1 or 2 for what it finds. grep would stop early if it wrote to /dev/null.
-        LC_ALL=C /usr/bin/time -q -f %M -o "$2.memory" "${@:3}" "$2" >"$2.output" ||
+        LC_ALL=C /usr/bin/time -q -f %M -o "$1.memory" "${@:2}" "$1" >"$1.output" ||
             (($? < 3)) || return
         took=$((${EPOCHREALTIME/[.,]/} - start))
         ((run > 1 && took >= best)) || best=$took
     done
-    printf '  %-22s%6d MB/s %6d ms %7d KiB\n' "$1" $(($(stat -c %s "$2") / best)) $((best / 1000)) \
-        "$(<"$2.memory")"
+    echo $(($(stat -c %s "$1") / best))
 }
 
 bench_logs() (
-    set -euo pipefail
-    local megabytes=${1:-1000} shealth=${SHEALTH_BUILD:-$BENCH_CHECKOUT/build}/shealth every
-    directory=$(mktemp -d "${TMPDIR:-/var/tmp}/shealth-bench.XXXXXX")
+    local every rate memory all one
+    directory=$(mktemp -d /var/tmp/shealth-bench.XXXXXX)
     trap 'rm -rf "$directory"' EXIT
-    sed -En 's/^    \{"(.*)", FAULT_.*/\1/p' "$BENCH_CHECKOUT/cli/doctor/signatures.c" |
+    sed -En 's/^    \{"(.*)", FAULT_.*/\1/p' "$LAB_CHECKOUT/cli/doctor/signatures.c" |
         sed 's/\\"/"/' >"$directory/signatures"
     for every in 101 3; do
-        echo "slurmctld log of $megabytes MB, a node failure in one line of $every"
-        _generate_log $((megabytes * 1000000)) $every >"$directory/log"
-        _measure_reader "shealth doctor --log" "$directory/log" "$shealth" doctor --log
-        _measure_reader "grep -cF, $(wc -l <"$directory/signatures") strings" "$directory/log" \
-            grep -cF -f "$directory/signatures"
-        _measure_reader "grep -cF, 1 string" "$directory/log" grep -cF 'due to failure of node'
+        _generate_log 1000000000 $every >"$directory/log"
+        rate=$(_read_rate "$directory/log" "$SHEALTH_BUILD/shealth" doctor --log)
+        memory=$(<"$directory/log.memory")
+        all=$(_read_rate "$directory/log" grep -cF -f "$directory/signatures")
+        one=$(_read_rate "$directory/log" grep -cF 'due to failure of node')
+        figure "doctor --log, 1 GB, a failure in 1 line of $every" "$rate MB/s, $memory KiB" \
+            "grep -F: $all MB/s; $one for one string" "500 MB/s" "$rate >= 500"
     done
 )
