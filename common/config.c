@@ -42,13 +42,24 @@ static const struct key budget_keys[] = {
     {0},
 };
 
+/* Slurm's grammar keeps such quotes in the value, and Type='nfs*' would fail every node. text
+ * points into its line, just after any double quote. */
+static int set_pair(struct values *values, const char *key, const char *text,
+                    const struct kv_line *line, struct err *err)
+{
+    if (text[-1] != '"' && (*text == '\'' || text_after(text, "“") || text_after(text, "‘")))
+        return err_set(err, "%.40s: only straight double quotes can enclose a value, not %.40s",
+                       key, text);
+    return values_set(values, key, text, line, err);
+}
+
 static int set_rest(struct values *values, const struct kv_line *line, struct err *err)
 {
     AUTO_FREE char *rest = xstrdup(line->rest);
     char *cursor = rest, *key = NULL, *text = NULL;
     int found = 0;
     while ((found = kv_next(&cursor, &key, &text, err)) > 0)
-        if (values_set(values, key, text, line, err) < 0)
+        if (set_pair(values, key, text, line, err) < 0)
             return -1;
     return found;
 }
@@ -108,7 +119,7 @@ static int add_settings(struct config *config, const struct kv_line *line, struc
 
     CLEANUP(values_free) struct values values = {0};
     values_declare(&values, config_keys);
-    if (values_set(&values, line->key, line->value, line, err) < 0 ||
+    if (set_pair(&values, line->key, line->value, line, err) < 0 ||
         set_rest(&values, line, err) < 0)
         return -1;
     values_overlay(&config->values, &values);

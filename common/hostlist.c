@@ -7,7 +7,6 @@
 
 #include "common/text.h"
 
-#define SEPARATORS ", \t\r\n"
 #define DIGITS "0123456789"
 enum { MAX_DIGITS = 18, MAX_BRACKETS = 8 };
 
@@ -65,10 +64,23 @@ static int too_many(struct err *err)
     return err_set(err, "more than %d hosts", HOSTLIST_MAX_HOSTS);
 }
 
+/* Names are short, so this beats strcspn. */
+static size_t text_length(const char *s)
+{
+    static const bool ends[256] = {[0] = true,    [','] = true,  [' '] = true, ['\t'] = true,
+                                   ['\r'] = true, ['\n'] = true, ['['] = true, [']'] = true};
+    size_t length = 0;
+    while (!ends[(unsigned char)s[length]])
+        length++;
+    return length;
+}
+
 /* Returns 1 for an item, 0 at the end, -1 on a mistake. */
 static int next_item(const char **cursor, struct item *item, struct err *err)
 {
-    const char *s = *cursor + strspn(*cursor, SEPARATORS);
+    const char *s = *cursor;
+    while (*s == ',' || *s == ' ' || *s == '\t' || *s == '\r' || *s == '\n')
+        s++;
     if (!*s)
         return 0;
     item->count = 1;
@@ -76,7 +88,7 @@ static int next_item(const char **cursor, struct item *item, struct err *err)
     for (size_t i = 0;; i++, s++) {
         item->brackets = i;
         item->text[i].start = s;
-        item->text[i].length = strcspn(s, SEPARATORS "[]");
+        item->text[i].length = text_length(s);
         longest_name += item->text[i].length;
         s += item->text[i].length;
         if (*s == ']')

@@ -10,20 +10,27 @@
 #include "common/text.h"
 
 #define BLANKS " \t\v\f"
+#define NO_BREAK_SPACE "\xc2\xa0"
+
+/* Nearly always there are none, and on a file of 16,000 lines the calls to strspn would show. */
+static char *skip_blanks(char *s)
+{
+    return (unsigned char)*s > ' ' ? s : s + strspn(s, BLANKS);
+}
 
 int kv_next(char **cursor, char **key, char **value, struct err *err)
 {
-    char *start = *cursor + strspn(*cursor, BLANKS), *key_end = start;
+    char *start = skip_blanks(*cursor), *key_end = start;
     if (!*start)
         return 0;
     while (isalnum((unsigned char)*key_end) || *key_end == '_' || *key_end == '.')
         key_end++;
-    char *s = key_end + strspn(key_end, BLANKS);
-    if (*s && strchr("+-*/", *s))
+    char *s = skip_blanks(key_end);
+    if (*s == '+' || *s == '-' || *s == '*' || *s == '/')
         s++;
     if (key_end == start || *s != '=')
         return err_set(err, "expected Key=value at '%.40s'", start);
-    s += 1 + strspn(s + 1, BLANKS);
+    s = skip_blanks(s + 1);
     bool quoted = *s == '"';
     char *end = quoted ? strchr(++s, '"') : s + strcspn(s, BLANKS);
     if (!end)
@@ -59,9 +66,9 @@ static char *take_line(char **cursor, unsigned *number)
     char *line = *cursor, *in = line + strcspn(line, "\r\n#\\"), *out = in;
     for (bool continued = true; continued; ++*number) {
         continued = false;
-        while (*in && !strchr("\r\n#", *in)) {
+        while (*in && *in != '\n' && *in != '\r' && *in != '#') {
             if (*in == '\\') {
-                char after = in[1 + strspn(in + 1, BLANKS)];
+                char after = *skip_blanks(in + 1);
                 continued =
                     !after || after == '\r' || after == '\n' || (after == '#' && in[1] != '#');
                 if (continued)
@@ -70,8 +77,9 @@ static char *take_line(char **cursor, unsigned *number)
             }
             *out++ = *in++;
         }
-        in += strcspn(in, "\r\n");
-        in += text_after(in, "\r\n") ? 2 : *in != '\0';
+        if (*in != '\n')
+            in += strcspn(in, "\r\n");
+        in += *in == '\r' && in[1] == '\n' ? 2 : *in != '\0';
     }
     *out = '\0';
     *cursor = in;
@@ -81,7 +89,8 @@ static char *take_line(char **cursor, unsigned *number)
 static char *included_name(char *line)
 {
     size_t length = strlen("Include");
-    if (strncasecmp(line, "Include", length) != 0 || !isblank((unsigned char)line[length]))
+    if (tolower((unsigned char)*line) != 'i' || strncasecmp(line, "Include", length) != 0 ||
+        !isblank((unsigned char)line[length]))
         return NULL;
     return text_trim(line + length);
 }
@@ -135,10 +144,13 @@ static int split_last_source(struct kv_file *file, unsigned depth, struct err *e
 {
     struct kv_source source = file->sources.items[file->sources.count - 1];
     char *cursor = source.text + (text_after(source.text, "\xef\xbb\xbf") ? 3 : 0);
+    /* Text pasted from a web page has these, and nothing shows that they are not blanks. */
+    for (char *s = cursor; (s = strstr(s, NO_BREAK_SPACE));)
+        s[0] = s[1] = ' ';
     for (unsigned next_number = 1; *cursor;) {
         unsigned number = next_number;
         char *rest = take_line(&cursor, &next_number), *key = NULL, *value = NULL;
-        rest += strspn(rest, BLANKS);
+        rest = skip_blanks(rest);
         const char *name = included_name(rest);
         if (!name) {
             if (kv_next(&rest, &key, &value, err) != 0)

@@ -1,5 +1,5 @@
 /* The grammar of slurm.conf, which shealth.conf and topology.conf share: Key=value pairs,
- * comments, continued lines and Include. A BOM and any style of line end are accepted.
+ * comments, continued lines and Include. A BOM, any line end and no-break spaces are accepted.
  * Only a line's first pair is split at once: a node reads few of a large cluster's lines. */
 #pragma once
 
