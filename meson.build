@@ -46,8 +46,11 @@ foreach name, parts : {
              install: true, install_dir: get_option('sbindir'))
 endforeach
 
+subdir('tests/bench')
+
 cmocka = dependency('cmocka', required: get_option('tests'))
 if cmocka.found()
   subdir('tests/unit')
   subdir('tests/fuzz')
+  subdir('tests/lab')
 endif

@@ -1,0 +1,2 @@
+# The programs that scripts/bench uses. The lab's hosts find them in /opt/shealth/bin/tests/bench.
+executable('bare_checks', 'bare_checks.c', dependencies: munge)
