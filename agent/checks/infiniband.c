@@ -168,17 +168,18 @@ static void judge_ports(const struct probe *probe, struct result *result)
     AUTO_STRINGS struct strings paths = {0};
     AUTO_STRINGS struct strings present = {0};
     struct result first_bad = {0};
-    size_t good = 0;
+    size_t watched = 0, good = 0;
     sysfs_list(&paths, "%s/sys/class/infiniband/*/ports/*", probe->root);
     vec_each (path, &paths) {
         struct port port = read_port(*path);
+        strings_add(&present, port.name);
         if (pattern ? !is_selected(pattern, &port) : port.virtual)
             continue;
         read_link(&port);
         /* Any modern Ethernet card is listed here, also one that no job uses. */
         if (!port.infiniband && !pattern && !wanted->text)
             continue;
-        strings_add(&present, port.name);
+        watched++;
         good += port.active && port.rate >= rate->number;
         struct history *history = history_of(memory, port.name);
         if (history && (history->was_active |= port.active))
@@ -191,14 +192,14 @@ static void judge_ports(const struct probe *probe, struct result *result)
     if ((double)good < wanted->number)
         result_set(result, HEALTH_FAIL, "IB ports down", "%zu of %s are good%s%s", good,
                    wanted->text, *first_bad.summary ? "; " : "", first_bad.summary);
-    else if (!wanted->text && pattern && !present.count)
+    else if (!wanted->text && pattern && !watched)
         result_set(result, HEALTH_FAIL, SUMMARY("%s missing", pattern), "no such RDMA port");
     else if (!wanted->text)
         judge_vanished(memory, &present, result);
     if (!good && rate->text && !wanted->text)
         result_set(result, HEALTH_FAIL, "IB ports down", "none is active at %s Gb/s", rate->text);
     result_set(result, HEALTH_OK, good ? "IB active" : "no IB in use", "%zu of %zu port%s active",
-               good, present.count, text_plural(present.count));
+               good, watched, text_plural(watched));
 }
 
 static void probe_infiniband(const struct probe *probe, struct result *result)

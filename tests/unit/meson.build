@@ -7,3 +7,6 @@ foreach source : listing.stdout().split()
   program = executable(name, source, link_with: support, dependencies: [cli, cmocka])
   test(name, program, timeout: 300)
 endforeach
+
+# The command and lab tests load it in place of NVIDIA's.
+shared_module('fake_nvml', 'fake_nvml.c', name_prefix: '', override_options: ['b_sanitize=none'])
