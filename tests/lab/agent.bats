@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # The agent and the hook on their own. No aggregator runs.
+# shellcheck disable=SC2016 # quoted scripts are expanded on the hosts
 
 load lib/lab
 
@@ -119,7 +120,8 @@ agent_kib() {
 
 at_most() {
     local seen
-    seen=$("${@:2}") && ((seen <= $1)) || fail "${*:2} printed $seen, more than $1"
+    seen=$("${@:2}") || return
+    ((seen <= $1)) || fail "${*:2} printed $seen, more than $1"
 }
 
 # A request that a FUSE server has read and not answered outlasts SIGKILL, as one to Lustre can.

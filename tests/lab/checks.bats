@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # The core checks against real faults, as `shealth check` sees them. No aggregator runs.
+# shellcheck disable=SC2016 # quoted scripts are expanded on the hosts
 
 load lib/lab
 

@@ -20,6 +20,7 @@ static struct resolver {
     const char *unknown, *silent, *loopback; /* host lists */
 } resolver;
 
+/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): glibc's are reserved */
 int statfs(const char *path, struct statfs *fs)
 {
     *fs = filesystem;
@@ -45,6 +46,7 @@ int getaddrinfo(const char *name, const char *service, const struct addrinfo *hi
 void freeaddrinfo(struct addrinfo *found)
 {
 }
+/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
 
 /* Probes node n1's check of this line, which must find the same in every round. */
 static struct result assert_finds(const char *slurm, const char *line, int rounds, const char *want)
