@@ -19,7 +19,7 @@ static const struct {
 
 static bool needs_quotes(const char *text)
 {
-    return strchr(text, ' ') || *text == '"';
+    return strchr(text, ' ') || *text == '"' || *text == '\'' || (unsigned char)*text > '~';
 }
 
 int draft_set(struct check *check, const char *key, const char *text, struct err *err)

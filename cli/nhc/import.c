@@ -11,6 +11,8 @@
 #include "common/log.h"
 #include "common/text.h"
 
+#define NO_BREAK_SPACE "\xc2\xa0"
+
 enum {
     MAX_FILE = 1 << 20,
     MAX_LINES = 4096,
@@ -49,8 +51,9 @@ static char *take_line(char **cursor, unsigned *number)
             continue;
         }
         in += *in == '\\' && in[1];
-        char c = *in == '\t' ? ' ' : *in;
-        in++;
+        const char *after_hard_space = text_after(in, NO_BREAK_SPACE);
+        char c = *in == '\t' || after_hard_space ? ' ' : *in;
+        in += after_hard_space ? strlen(NO_BREAK_SPACE) : 1;
         if (c != ' ' || (out > line && out[-1] != ' '))
             *out++ = c;
     }

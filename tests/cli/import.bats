@@ -173,7 +173,7 @@ END
     printf '* || check_hw_eth \\\n a\n*\t||\tcheck_ps_loadavg 8\n' >nhc.conf
     import
     mv out.conf clean.conf
-    printf '\xef\xbb\xbf* || check_hw_eth \\\r\n a\r\n* || check_ps_loadavg 8' >nhc.conf
+    printf '\xef\xbb\xbf* || check_hw_eth \\\r\n a\r\n* || check_ps_loadavg\xc2\xa08' >nhc.conf
     import
     cmp out.conf clean.conf
     grep -F 'nhc.conf:3 has no newline' summary
