@@ -30,7 +30,7 @@ struct nvml_gpu {
 
 enum { NVML_SLOWDOWN = 0x8, NVML_SLOWDOWN_THERMAL = 0x40, NVML_SLOWDOWN_POWER_BRAKE = 0x80 };
 
-int nvml_load(const char *library, struct err *err);
+int nvml_load(const char *name, struct err *err);
 /* Returns a code. */
 int nvml_start(unsigned *count);
 struct nvml_gpu nvml_read(unsigned index);

@@ -8,11 +8,11 @@ setup() {
     umask 022
     cd "$BATS_TEST_TMPDIR" || return
     export LC_ALL=C SLURM_CONF=$PWD/slurm.conf SHEALTH_CONF=$PWD/shealth.conf SLURMD_NODENAME=n1
-    node_has
+    node_has CPUs=1
     configure
 }
 
-# node_has [KEY=VALUE...]: its line in slurm.conf.
+# node_has KEY=VALUE...: its line in slurm.conf.
 node_has() {
     printf '%s\n' SlurmctldHost=ctl "NodeName=n1 $*" >slurm.conf
 }
