@@ -6,7 +6,6 @@
 #include "cli/nhc/builtins.h"
 #include "common/text.h"
 
-#define SHELL_CHARACTERS "|&;<>()$`\"'\\"
 /* They steer NHC itself, and mean nothing to a check. */
 #define DRIVER_VARIABLES \
     "HOSTNAME,HOSTNAME_S,MARK_OFFLINE,DEBUG,VERBOSE,SILENT,TS,LOGFILE,NHC_CHECK_ALL,DETACHED_MODE"
@@ -110,17 +109,17 @@ static void add_command(struct call *call, const struct strings *words)
 
 void convert_command(struct call *call)
 {
-    /* NHC joins the words and has bash read them again. */
+    /* A whole command in quotes is split, as its author meant. */
+    const char *whole = call_option(call, 'e');
+    if (!whole && call_operand_count(call) == 1)
+        whole = call_operand(call, 0);
     AUTO_STRINGS struct strings words = {0};
-    strings_split(&words, call_option(call, 'e') ?: "", " ");
-    for (size_t i = 0; !call_option(call, 'e') && i < call_operand_count(call); i++)
-        strings_split(&words, call_operand(call, i) ?: "", " ");
-    bool needs_nhc = needs_environment(call) || (words.count && shell_assignment(*words.items));
-    vec_each (word, &words)
-        needs_nhc |= strpbrk(*word, SHELL_CHARACTERS) != NULL;
+    strings_split(&words, whole ?: "", " ");
+    for (size_t i = 0; !whole && i < call_operand_count(call); i++)
+        strings_add(&words, call_operand(call, i) ?: "");
     if (!words.count)
         return;
-    if (needs_nhc) {
+    if (needs_environment(call)) {
         delegate(call);
         return;
     }

@@ -105,9 +105,9 @@ END
 => file Path=/b Exists=yes Lacks=^x\\.y
 => file Path=/sys/class/dmi/id/bios_version Contains="^ *2\\..* *$"
 * || check_cmd_output -t 2 -m /a/ -m '!/b/' '/sbin/lsmod -x'
-* || check_cmd_status -r 1 selinuxenabled
+* || check_cmd_status -r 1 sh -c 'a | b'
 => command Name=lsmod Run="/sbin/lsmod -x" Exit=0 Contains=a Lacks=b Interval=300s Timeout=2s
-=> command Name=selinuxenabled Run=selinuxenabled Exit=1 Interval=300s Timeout=5s
+=> command Name=sh Run="sh -c 'a | b'" Exit=1 Interval=300s Timeout=5s
 END
     [[ $(<summary) == *'15 active lines: 14 native, 0 through nhc -e, 0 settings, 1 not carried over'*'3 of the'* ]]
 }
