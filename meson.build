@@ -19,6 +19,10 @@ add_project_arguments(
   language: 'c',
 )
 add_project_link_arguments('-Wl,--gc-sections', language: 'c')
+# If UBSan may go on after a null argument, GCC warns about the path that it has added itself.
+if get_option('b_sanitize').contains('undefined')
+  add_project_arguments('-fno-sanitize-recover=all', language: 'c')
+endif
 
 # For the source, not the tests. Tables leave their optional columns out.
 strict = [
