@@ -4,6 +4,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "common/text.h"
 #include "proto/credential.h"
 #include "proto/link.h"
 
@@ -36,7 +37,9 @@ static void pass_through_a_session(struct link *link, const Shealth__Envelope *e
     struct frame frame = session_seal(&sender, envelope);
     AUTO_MESSAGE Shealth__Envelope *opened = session_open(
         &receiver, frame.bytes + FRAME_HEADER_SIZE, frame.size - FRAME_HEADER_SIZE, &err);
-    assert(opened && opened->body_case == envelope->body_case);
+    /* protobuf-c reads a field numbered 0 if it is padded, and writes it so that it cannot. */
+    assert(opened ? opened->body_case == envelope->body_case
+                  : text_is(err.text, "a message cannot be read"));
     free(frame.bytes);
 }
 
