@@ -6,7 +6,7 @@ load lib/lab
 # bats test_tags=core
 @test "host lists: 300 random ones expand and fold as scontrol reads them" {
     cluster_start --slurm-only --nodes 1
-    on ctl /opt/shealth/bin/tests/lab/random_hostlists "${SEED:-1}" 300 >"$LAB/lists"
+    "$SHEALTH_BUILD/tests/lab/random_hostlists" "${SEED:-1}" 300 >"$LAB/lists"
     put ctl /tmp/compare 755 <<'END'
 #!/bin/bash
 while IFS=';' read -r list names folded; do
