@@ -1,0 +1,316 @@
+#include "aggregator/policy.h"
+
+#include <sys/param.h>
+
+#include "aggregator/ownership.h"
+#include "common/text.h"
+
+#define MAX_WARM_UP (10 * SECOND) /* longer than an agent waits between calls */
+
+struct review {
+    struct fleet *fleet;
+    const struct settings *settings;
+    struct node *node;
+    int64_t now;
+};
+
+static struct decision stay(enum standing standing, const struct finding *cause, int64_t until)
+{
+    return (struct decision){standing, VERB_NONE, cause ? cause->topic : NULL, until};
+}
+
+static struct decision act(enum standing standing, enum verb verb, const struct finding *cause)
+{
+    return (struct decision){standing, verb, cause ? cause->topic : NULL};
+}
+
+bool policy_counts(const struct fleet *fleet, const struct node *node, const struct finding *finding)
+{
+    return finding_health(finding) == HEALTH_FAIL && !finding->consequence &&
+           !fleet_mute(fleet, node, finding->topic->name);
+}
+
+const struct finding *policy_failure(const struct node *node)
+{
+    const struct finding *best = NULL;
+    vec_each (finding, &node->findings)
+        if (finding_health(finding) == HEALTH_FAIL &&
+            (!best || (best->consequence && !finding->consequence) ||
+             (!best->confirmed && finding->confirmed && !finding->consequence)))
+            best = finding;
+    return best;
+}
+
+void policy_ask(struct fleet *fleet, struct node *node, struct finding *finding, int64_t since,
+                int64_t now)
+{
+    int64_t *last = finding ? &finding->asking : &node->rechecked_at;
+    if (*last >= since && now - *last < fleet->settings.interval + fleet->settings.timeout)
+        return;
+    *last = now;
+    vec_push(&fleet->questions, (struct question){node, finding ? finding->topic : NULL});
+}
+
+static bool has_budget(const struct node *node)
+{
+    const struct partition *largest = node->slurm.partitions.items[0];
+    /* A second try at a drain is already counted. */
+    return largest->drained - (node->claim && !node->claim->by) < largest->budget;
+}
+
+static void spend_budget(const struct node *node)
+{
+    vec_each (partition, &node->slurm.partitions)
+        (*partition)->drained++;
+}
+
+/* What stands between one failure and a drain. The order is the order of docs/policy.md. */
+static struct decision weigh_failure(const struct review *review, struct finding *finding)
+{
+    struct node *node = review->node;
+    const struct topic *topic = finding->topic;
+    const struct mute *mute = fleet_mute(review->fleet, node, topic->name);
+    bool local = finding->scope == SCOPE_LOCAL_DISK;
+    bool in_incident = topic->incident && !local;
+    if (mute)
+        return stay(STANDING_MUTED, finding, mute->until);
+    if (in_incident && !finding->drain_in_incident)
+        return stay(STANDING_INCIDENT, finding, 0);
+    if (!finding->confirmed)
+        return stay(STANDING_GRACE, finding, finding->since + finding->grace);
+    if (finding->since <= node->spared_at && review->now < node->spared_at + SPARE_PERIOD)
+        return stay(STANDING_SPARED, finding, node->spared_at + SPARE_PERIOD);
+    if (!local && !review->fleet->warm)
+        return stay(STANDING_STARTING, finding, 0);
+    if (!node->slurm.partitions.count)
+        return stay(STANDING_SLURM_UNREAD, finding, 0);
+    if (node->slurm.flags & SLURM_BUSY)
+        return stay(STANDING_SLURM_BUSY, finding, 0);
+    if (node->slurm.flags & SLURM_CLOUD && !review->settings->drain_cloud)
+        return stay(STANDING_CLOUD, finding, 0);
+    if (fleet_pause(review->fleet))
+        return stay(STANDING_PAUSED, finding, 0);
+    if (!has_budget(node))
+        return stay(STANDING_BUDGET, finding, 0);
+    if (finding->since < topic->incident_ended_at && finding->asked_at < topic->incident_ended_at) {
+        policy_ask(review->fleet, node, finding, topic->incident_ended_at, review->now);
+        return stay(STANDING_OPINION, finding, 0);
+    }
+    /* With OnIncident=drain, that others fail too would change nothing. */
+    enum standing opinion = finding->scope == SCOPE_SHARED && !finding->drain_in_incident
+                                ? opinion_on(review->fleet, node, finding, review->now)
+                                : STANDING_DRAINING;
+    return opinion == STANDING_DRAINING ? act(opinion, VERB_DRAIN, finding)
+                                        : stay(opinion, finding, 0);
+}
+
+/* Of several failures, the one that is nearest to a drain speaks for the node. */
+static struct decision consider_drain(const struct review *review)
+{
+    struct node *node = review->node;
+    if (ownership_is_theirs(node))
+        return stay(STANDING_THEIRS, policy_failure(node), 0);
+    if (!node->contact.live)
+        return stay(STANDING_NO_EVIDENCE, NULL, 0);
+    struct decision best = {STANDING_FINE};
+    vec_each (finding, &node->findings) {
+        if (finding_health(finding) != HEALTH_FAIL || finding->consequence)
+            continue;
+        struct decision decision = weigh_failure(review, finding);
+        if (decision.standing > best.standing)
+            best = decision;
+    }
+    if (best.verb == VERB_DRAIN && !(node->claim && !node->claim->by))
+        spend_budget(node);
+    return best;
+}
+
+static bool is_reason_true(const struct node *node)
+{
+    const struct finding *cause = node_finding_named(node, node->claim->check);
+    return cause && finding_health(cause) == HEALTH_FAIL &&
+           text_is(cause->summary, node->claim->summary);
+}
+
+static struct decision keep_drained(const struct review *review, const struct finding *failure)
+{
+    const struct node *node = review->node;
+    bool outdated = !is_reason_true(node) || (node->claim->pending && !node->claim->imagined);
+    bool may_change = review->settings->enforce != node->claim->imagined &&
+                      !fleet_pause(review->fleet) && !(node->slurm.flags & SLURM_BUSY);
+    if (outdated && may_change && failure->confirmed && !failure->consequence)
+        return act(STANDING_DRAINED, VERB_RETITLE, failure);
+    return stay(STANDING_DRAINED, failure, 0);
+}
+
+/* A check that could not be run is no sign of health, unless it could never drain. */
+static const struct finding *first_unknown(const struct review *review)
+{
+    const struct node *node = review->node;
+    vec_each (finding, &node->findings)
+        if (finding_health(finding) == HEALTH_UNKNOWN &&
+            (text_is(finding->topic->name, node->claim->check) ||
+             (!finding->warn_only && !fleet_mute(review->fleet, node, finding->topic->name))))
+            return finding;
+    return NULL;
+}
+
+/* Every check has been run again, and the node has proved its munge key again. */
+static bool is_rechecked_since(const struct node *node, int64_t since)
+{
+    vec_each (finding, &node->findings)
+        if (finding->topic->origin <= ORIGIN_PROOF && finding->asked_at < since)
+            return false;
+    return true;
+}
+
+static struct decision lift(const struct review *review, enum verb verb)
+{
+    if (fleet_pause(review->fleet))
+        return stay(STANDING_PAUSED, NULL, 0);
+    if (!review->settings->enforce && !review->node->claim->imagined)
+        return stay(STANDING_OBSERVING, NULL, 0);
+    return act(STANDING_LIFTING, verb, NULL);
+}
+
+static struct decision consider_lift(const struct review *review)
+{
+    struct node *node = review->node;
+    unsigned flags = node->claim->imagined ? 0 : node->slurm.flags;
+    int doublings = MAX(node->claim->strikes - 1, 0);
+    node->healthy_since = node->healthy_since ?: review->now;
+    int64_t due = node->healthy_since + (review->settings->resume_delay << doublings);
+    if (review->now < due)
+        return stay(STANDING_RECOVERING, NULL, due);
+    if (!is_rechecked_since(node, due)) {
+        policy_ask(review->fleet, node, NULL, due, review->now);
+        return stay(STANDING_RECHECKING, NULL, 0);
+    }
+    if (flags & SLURM_BUSY & ~(unsigned)SLURM_DOWN)
+        return stay(STANDING_AWAITS_SLURM, NULL, 0);
+    if (!(flags & SLURM_DOWN))
+        return lift(review, VERB_UNDRAIN);
+    if (!review->settings->returns_to_service)
+        return stay(STANDING_NEEDS_RESUME, NULL, 0);
+    return flags & SLURM_NOT_RESPONDING ? stay(STANDING_AWAITS_SLURM, NULL, 0)
+                                        : lift(review, VERB_RESUME);
+}
+
+static struct decision consider_own_drain(const struct review *review)
+{
+    struct node *node = review->node;
+    bool flaps = node->claim->strikes >= MAX_STRIKES;
+    bool never = review->settings->resume_delay >= FOREVER;
+    if (node->claim->by)
+        return stay(STANDING_MANUAL, policy_failure(node), 0);
+    if (!node->slurm.state)
+        return stay(STANDING_SLURM_UNREAD, NULL, 0);
+    /* Slurm would never wake it to report. It is checked again when it boots. */
+    if (!flaps && !never && (node->slurm.flags & SLURM_BUSY) == SLURM_POWERED_DOWN)
+        return lift(review, VERB_UNDRAIN);
+    if (!node->contact.live)
+        return stay(STANDING_NO_EVIDENCE, NULL, 0);
+    const struct finding *failure = policy_failure(node), *unknown = first_unknown(review);
+    if (failure || unknown)
+        node->healthy_since = 0;
+    if (failure)
+        return keep_drained(review, failure);
+    if (unknown)
+        return stay(STANDING_UNSURE, unknown, 0);
+    if (flaps || (never && !node->claim->imagined))
+        return stay(flaps ? STANDING_FLAPPING : STANDING_NEVER_RESUMED, NULL, 0);
+    return never ? lift(review, VERB_UNDRAIN) : consider_lift(review);
+}
+
+static struct decision decide(const struct review *review)
+{
+    struct node *node = review->node;
+    if (node->contact.rival)
+        return stay(STANDING_CONFLICT, NULL, 0);
+    /* The agent repeats its own failing checks, but cannot know of these. */
+    vec_each (finding, &node->findings)
+        if (node->contact.live && finding->topic->origin == ORIGIN_PROOF &&
+            finding->status != HEALTH_OK)
+            policy_ask(review->fleet, node, finding, review->now - review->settings->interval,
+                       review->now);
+    bool held = ownership_is_ours(node) || (node->claim && node->claim->imagined);
+    return held ? consider_own_drain(review) : consider_drain(review);
+}
+
+static void record_hold(struct fleet *fleet, struct node *node, int64_t now)
+{
+    static const enum standing noteworthy[] = {
+        STANDING_PAUSED, STANDING_SPARED, STANDING_CLOUD,    STANDING_BUDGET,
+        STANDING_SHARED, STANDING_FLAPPING, STANDING_NEEDS_RESUME, STANDING_OBSERVING,
+    };
+    const struct decision *decision = &node->decision;
+    for (size_t i = 0; i < LENGTH(noteworthy); i++) {
+        if (decision->standing != noteworthy[i] || node->recorded == noteworthy[i])
+            continue;
+        struct explanation explanation;
+        explain(fleet, node, now, &explanation);
+        node->recorded = decision->standing;
+        fleet_record(fleet,
+                     (struct event){now, "hold", NULL, node->name,
+                                    decision->cause ? decision->cause->name : NULL, .by = "shealth"},
+                     "%s", explanation.why);
+    }
+}
+
+static void expire_mutes(struct fleet *fleet, int64_t now)
+{
+    for (size_t i = fleet->mutes.count; i-- > 0;) {
+        struct mute *mute = &fleet->mutes.items[i];
+        if (now < mute->until)
+            continue;
+        fleet_record(fleet, (struct event){now, mute->check ? "unmute" : "unpause", .check = mute->check},
+                     "its time is up: %s", mute->why);
+        mute_free(mute);
+        *mute = fleet->mutes.items[--fleet->mutes.count];
+        fleet->unsaved = true;
+    }
+}
+
+/* The first nodes to connect after a start cannot show whether their fault is shared. */
+static bool is_warm(const struct fleet *fleet, int64_t now)
+{
+    if (now - fleet->started_at >= MIN(fleet->settings.interval + 2 * SECOND, MAX_WARM_UP))
+        return true;
+    vec_each (node, &fleet->nodes)
+        if ((*node)->slurm.listed && !(*node)->contact.live && !((*node)->slurm.flags & SLURM_BUSY))
+            return false;
+    return true;
+}
+
+static void list_troubled(struct fleet *fleet)
+{
+    fleet->troubled.count = 0;
+    vec_each (partition, &fleet->partitions)
+        (*partition)->drained = 0;
+    vec_each (entry, &fleet->nodes) {
+        struct node *node = *entry;
+        if (!node->troubled)
+            continue;
+        if (node->claim && node->claim->imagined &&
+            (fleet->settings.enforce || ownership_is_theirs(node)))
+            ownership_drop(node);
+        if (node->claim && !node->claim->by && node->slurm.listed)
+            spend_budget(node);
+        vec_push(&fleet->troubled, node);
+    }
+}
+
+void policy_review(struct fleet *fleet, int64_t now)
+{
+    fleet->questions.count = 0;
+    fleet->warm = fleet->warm || is_warm(fleet, now);
+    expire_mutes(fleet, now);
+    list_troubled(fleet);
+    blame_review(fleet, now);
+    incidents_review(fleet, now);
+    vec_each (node, &fleet->troubled) {
+        (*node)->decision = decide(&(struct review){fleet, &fleet->settings, *node, now});
+        record_hold(fleet, *node, now);
+    }
+    fleet_drop_unused_topics(fleet);
+}
