@@ -39,11 +39,13 @@ subdir('common')
 subdir('agent/checks')
 subdir('proto')
 subdir('agent')
+subdir('aggregator')
 subdir('cli')
 
 executable('shealth', 'cli/main.c', c_args: strict, dependencies: cli, install: true)
 foreach name, parts : {
   'shealth-agent': ['agent/main.c', agent],
+  'shealth-aggregator': ['aggregator/main.c', aggregator],
   'shealth-hook': ['agent/hook.c', agent],
 }
   executable(name, parts[0], c_args: strict, dependencies: parts[1],

@@ -53,6 +53,7 @@ static Shealth__Result result_of(const struct slot *slot)
     out.summary = (char *)slot->result.summary;
     out.detail = (char *)slot->result.detail;
     out.asked_at = slot->answered;
+    out.warn_only = slot->check->action == ACTION_WARN;
     if (slot->result.status == HEALTH_OK)
         return out;
     out.scope = slot->result.scope;

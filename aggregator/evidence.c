@@ -257,7 +257,7 @@ bool evidence_identity(struct fleet *fleet, struct node *node, const char *host,
     struct contact *contact = &node->contact;
     int64_t interval = identity->resident ? clamp(identity->interval, SECOND / 10, DAY)
                                           : fleet->settings.hook_interval;
-    if (contact->live && !text_is(contact->host, host)) {
+    if ((contact->live || contact->peer) && !text_is(contact->host, host)) {
         if (!contact->rival)
             fleet_record(fleet, (struct event){now, "contact", "unknown", node->name},
                          "both %s and %s claim this name", contact->host, host);
@@ -266,7 +266,7 @@ bool evidence_identity(struct fleet *fleet, struct node *node, const char *host,
         node_changed(node);
         return false;
     }
-    if (contact->live && contact->resident && !identity->resident)
+    if (contact->peer && !identity->resident)
         return true; /* a hook that found its agent too slow: the agent's word stands */
     const struct strings addresses = {identity->addresses, identity->n_addresses};
     AUTO_FREE char *joined = strings_join(&addresses, ",");
@@ -313,7 +313,7 @@ void evidence_age(struct fleet *fleet, struct node *node, int64_t now)
     }
     int64_t patience = SILENT_INTERVALS * MAX(contact->interval, SECOND);
     if (!contact->heard_at || contact->mourned ||
-        now - MAX(contact->heard_at, fleet->started_at) < patience)
+        now - MAX(contact->heard_at, fleet->listening_since) < patience)
         return;
     evidence_lost(node);
     contact->mourned = node->unsaved = true;

@@ -180,7 +180,7 @@ void explain(const struct fleet *fleet, const struct node *node, int64_t now, st
     if (standing == STANDING_NO_EVIDENCE && ownership_is_ours(node))
         SAY(brief, "drained");
     if (standing == STANDING_DRAINING && node->slurm.failures)
-        SAY(brief, "cannot drain: Slurm fails");
+        SAY(brief, "drain failed; retrying");
     if (!node->claim || !node->claim->imagined)
         return;
     out->code = "would-drain";

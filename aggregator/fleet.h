@@ -97,7 +97,9 @@ struct slurm_view {
     char *state, *reason, *address; /* the first two are NULL until it has been read */
     unsigned flags;
     int port;
-    bool listed;        /* in slurm.conf or in slurmctld's last table */
+    unsigned mentions;  /* in slurmctld's last table */
+    bool configured;    /* in slurm.conf */
+    bool listed;        /* in either */
     int64_t read_at;    /* when the read began */
     int64_t changed_at; /* by us: reads begun earlier are out of date */
     int64_t wanted_at;  /* someone waits for a read begun after this */
@@ -221,7 +223,7 @@ struct settings {
 
 struct fleet {
     struct settings settings;
-    int64_t started_at;
+    int64_t listening_since;
     bool warm; /* the nodes have had time to connect since then */
     struct nodes nodes;
     VEC(struct topic *) topics;

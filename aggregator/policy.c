@@ -274,7 +274,7 @@ static void expire_mutes(struct fleet *fleet, int64_t now)
 /* The first nodes to connect after a start cannot show whether their fault is shared. */
 static bool is_warm(const struct fleet *fleet, int64_t now)
 {
-    if (now - fleet->started_at >= MIN(fleet->settings.interval + 2 * SECOND, MAX_WARM_UP))
+    if (now - fleet->listening_since >= MIN(fleet->settings.interval + 2 * SECOND, MAX_WARM_UP))
         return true;
     vec_each (node, &fleet->nodes)
         if ((*node)->slurm.listed && !(*node)->contact.live && !((*node)->slurm.flags & SLURM_BUSY))

@@ -4,7 +4,7 @@ support = static_library('support', 'support.c', dependencies: [base, cmocka])
 
 foreach source : listing.stdout().split()
   name = source.split('.')[0]
-  program = executable(name, source, link_with: support, dependencies: [cli, cmocka])
+  program = executable(name, source, link_with: support, dependencies: [aggregator, cli, cmocka])
   test(name, program, timeout: 300)
 endforeach
 

@@ -1,0 +1,195 @@
+/* What an authenticated peer says, and who may say it. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "aggregator/aggregator.h"
+#include "aggregator/gate.h"
+#include "aggregator/munge_queue.h"
+#include "aggregator/request.h"
+#include "aggregator/roster.h"
+#include "aggregator/server.h"
+#include "common/text.h"
+
+enum { MAX_UNREAD_QUESTIONS = 65536 }; /* bytes */
+
+static struct fleet *const fleet = &aggregator.fleet;
+
+static bool is_session_of_node(const struct peer *peer)
+{
+    return peer->node && peer->node->contact.peer == peer;
+}
+
+/* A hook speaks only while the node has no agent. */
+static bool speaks_for_node(const struct peer *peer)
+{
+    return is_session_of_node(peer) || (peer->node && !peer->resident && !peer->node->contact.peer);
+}
+
+void peer_leave(struct peer *peer)
+{
+    if (!is_session_of_node(peer))
+        return;
+    peer->node->contact.peer = NULL;
+    evidence_lost(peer->node);
+    aggregator_wake();
+}
+
+static void hang_up(struct peer *peer)
+{
+    peer_leave(peer);
+    link_close(&peer->link, NULL);
+}
+
+void peer_drop_if_silent(struct node *node)
+{
+    struct peer *peer = node->contact.peer;
+    if (peer && !node->contact.live && !peer->guest)
+        hang_up(peer);
+}
+
+void peer_ask(struct node *node, const struct topic *topic, bool forget, int64_t asked_at)
+{
+    struct peer *peer = node->contact.peer;
+    if (!peer)
+        return;
+    Shealth__Recheck recheck = SHEALTH__RECHECK__INIT;
+    recheck.asked_at = asked_at;
+    recheck.all = !topic;
+    recheck.prove = !topic || topic->origin == ORIGIN_PROOF;
+    recheck.forget = forget;
+    recheck.n_checks = !recheck.prove;
+    recheck.checks = topic ? (char **)&topic->name : NULL;
+    link_send(&peer->link, ENVELOPE(RECHECK, recheck, &recheck));
+    if (uv_stream_get_write_queue_size(&peer->link.stream) > MAX_UNREAD_QUESTIONS)
+        link_close(&peer->link, NULL);
+}
+
+static void begin_session(struct peer *peer, struct node *node, bool resident, int64_t now)
+{
+    peer->node = node;
+    peer->resident = resident;
+    xreplace(&peer->claimed_name, NULL);
+    if (resident && node->contact.peer)
+        hang_up(node->contact.peer);
+    if (resident) {
+        evidence_lost(node); /* whatever a hook has said */
+        node->contact.peer = peer;
+    }
+    if (speaks_for_node(peer))
+        evidence_proof(fleet, node, CREDENTIAL_GOOD, peer->skew, now, now);
+    link_send(&peer->link, ENVELOPE(ACCEPTED, accepted, EMPTY));
+}
+
+static void on_identity(struct peer *peer, const Shealth__Identity *identity, int64_t now)
+{
+    struct node *node = fleet_find(fleet, identity->node);
+    if (!*peer->host.text || (peer->uid != 0 && peer->uid != aggregator.slurmd_uid)) {
+        server_refuse(peer, "uid %u may not report: only root and SlurmdUser may, over TCP", peer->uid);
+    } else if (peer->node && (peer->node != node || peer->resident != identity->resident)) {
+        server_refuse(peer, "this session is %s's", peer->node->name);
+    } else if (!node || !node->slurm.listed) {
+        roster_doubt();
+        server_refuse(peer, "Slurm has no node named '%.64s'", identity->node);
+    } else if (!evidence_identity(fleet, node, peer->host.text, identity, &aggregator.reference, now)) {
+        server_refuse(peer, "%s is already reported by %s", node->name, node->contact.host);
+    } else if (!peer->node) {
+        begin_session(peer, node, identity->resident, now);
+    }
+    aggregator_wake();
+}
+
+static void on_report(struct peer *peer, const Shealth__Report *report, int64_t now)
+{
+    if (report->n_results > MAX_CHECKS) {
+        server_refuse(peer, "a report may hold %d checks at most", MAX_CHECKS);
+        return;
+    }
+    if (!speaks_for_node(peer))
+        return;
+    if (peer->resident)
+        server_keep(peer);
+    evidence_report(fleet, peer->node, report, now);
+    aggregator_wake();
+}
+
+static void put_to_munged(struct peer *peer);
+
+static void on_proof_read(struct munge_job *job)
+{
+    struct peer *peer = job->owner;
+    bool authentic = job->status == CREDENTIAL_GOOD || job->status == CREDENTIAL_WRONG_CLOCK;
+    bool fits = authentic && job->vouch.uid == peer->uid && job->vouch.counter > peer->proofs &&
+                memcmp(job->vouch.caller_key, peer->link.session.caller_key, KEY_SIZE) == 0;
+    if (is_session_of_node(peer) && (fits || job->status == CREDENTIAL_WRONG_KEY)) {
+        peer->proofs = fits ? job->vouch.counter : peer->proofs;
+        evidence_proof(fleet, peer->node, job->status, job->vouch.skew, peer->proving_asked_at, clock_steady());
+        aggregator_wake();
+    }
+    peer->proving = false;
+    put_to_munged(peer);
+    peer_release(peer);
+}
+
+/* One at a time; of those that come meanwhile, only the newest matters. */
+static void put_to_munged(struct peer *peer)
+{
+    if (peer->proving || !peer->next_proof)
+        return;
+    AUTO_FREE char *credential = peer->next_proof;
+    peer->next_proof = NULL;
+    peer->proving = true;
+    peer->proving_asked_at = peer->next_asked_at;
+    peer_hold(peer);
+    munge_queue_add(credential, SHEALTH__OFFER__PURPOSE__PROOF, on_proof_read, peer);
+}
+
+static void on_proof(struct peer *peer, const Shealth__Proof *proof)
+{
+    if (!is_session_of_node(peer) || !credential_is_plausible(proof->credential))
+        return;
+    xreplace(&peer->next_proof, proof->credential);
+    peer->next_asked_at = proof->asked_at;
+    put_to_munged(peer);
+}
+
+void peer_on_message(struct link *link, const Shealth__Envelope *envelope)
+{
+    struct peer *peer = (struct peer *)link;
+    int64_t now = clock_steady();
+    switch (envelope->body_case) {
+    case SHEALTH__ENVELOPE__BODY_IDENTITY:
+        on_identity(peer, envelope->identity, now);
+        break;
+    case SHEALTH__ENVELOPE__BODY_REPORT:
+        if (peer->node)
+            on_report(peer, envelope->report, now);
+        else
+            server_refuse(peer, "a report must follow an identity");
+        break;
+    case SHEALTH__ENVELOPE__BODY_HEARTBEAT:
+        if (is_session_of_node(peer) && peer->node->contact.live)
+            peer->node->contact.heard_at = now;
+        break;
+    case SHEALTH__ENVELOPE__BODY_PROOF:
+        on_proof(peer, envelope->proof);
+        break;
+    case SHEALTH__ENVELOPE__BODY_GATE:
+        if (peer->node)
+            gate_ask(peer, envelope->gate->id);
+        break;
+    case SHEALTH__ENVELOPE__BODY_GOODBYE:
+        if (is_session_of_node(peer))
+            peer->node->contact.said_goodbye = true;
+        hang_up(peer);
+        break;
+    case SHEALTH__ENVELOPE__BODY_REQUEST:
+        if (peer->has_asked || peer->node)
+            server_refuse(peer, "one request to a connection");
+        else
+            request_serve(peer, envelope->request);
+        peer->has_asked = true;
+        break;
+    default: /* from a later release */
+        break;
+    }
+}

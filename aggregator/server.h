@@ -1,0 +1,53 @@
+/* Connections. server.c accepts and authenticates them; peer.c acts on what they then say. */
+#pragma once
+
+#include <sys/queue.h>
+
+#include "aggregator/admission.h"
+#include "aggregator/fleet.h"
+#include "proto/link.h"
+
+enum { SERVER_SPARE_FILES = 1024 }; /* beside one for each node: guests, knocks, children */
+
+struct peer {
+    struct link link;
+    LIST_ENTRY(peer) entry;
+    /* A guest is any connection but an agent that has reported. It ends at its deadline. */
+    bool guest;
+    int64_t deadline;
+    struct ticket ticket;
+    struct address_text host; /* empty on the local socket */
+    uid_t uid;
+    int64_t skew;
+    unsigned holds; /* work under way that will come back to it; see peer_release() */
+    bool closed;
+    /* A node's. */
+    char *claimed_name;
+    struct node *node;
+    uint64_t proofs;
+    char *next_proof;
+    int64_t proving_asked_at, next_asked_at;
+    bool proving, resident, has_asked;
+};
+
+int server_start(struct err *err);
+void server_tick(int64_t now);
+void server_stop(void);
+/* A guest becomes a node's lasting session. */
+void server_keep(struct peer *peer);
+/* Bytes of replies that their readers have not yet taken. */
+size_t server_unread_bytes(void);
+/* Says why, to the peer and in the log, and closes. */
+void server_refuse(struct peer *peer, const char *format, ...) PRINTF(2, 3);
+
+/* A peer that is held outlives its connection. */
+void peer_hold(struct peer *peer);
+void peer_release(struct peer *peer);
+
+void peer_on_message(struct link *link, const Shealth__Envelope *envelope);
+/* Its connection has ended. */
+void peer_leave(struct peer *peer);
+/* Has the node's agent, if it has one, run one check or all. Results will carry asked_at. */
+void peer_ask(struct node *node, const struct topic *topic, bool forget, int64_t asked_at);
+/* A silent agent must call again, and so start with a whole report. */
+void peer_drop_if_silent(struct node *node);
