@@ -7,7 +7,7 @@ aggregator = declare_dependency(
     'policy.c',
     # The daemon around it.
     'actuator.c', 'admission.c', 'aggregator.c', 'child.c', 'describe.c', 'gate.c', 'journal.c',
-    'knock.c', 'munge_queue.c', 'orders.c', 'peer.c', 'queries.c', 'request.c', 'roster.c',
+    'knock.c', 'munge_queue.c', 'mutes.c', 'orders.c', 'peer.c', 'queries.c', 'request.c', 'roster.c',
     'scontrol.c', 'server.c', 'watch.c',
     c_args: strict,
     dependencies: aggregator_dependencies,

@@ -4,6 +4,7 @@
 
 #include "aggregator/aggregator.h"
 #include "common/controller.h"
+#include "common/text.h"
 #include "common/units.h"
 
 /* Each probe may hang, so it runs on a thread, and never twice at once. */
@@ -51,5 +52,12 @@ static void keep(struct watch *watch, const char *path, int64_t now)
 void watch_tick(int64_t now)
 {
     keep(&munge, aggregator.setup->munge_socket, now);
-    keep(&state, slurm_conf_get(&aggregator.setup->slurm, "StateSaveLocation", "/var/spool"), now);
+    /* With Aggregator= set, this may not be the controller. */
+    const struct slurm_conf *slurm = &aggregator.setup->slurm;
+    const char *own_host = config_text(&aggregator.setup->config, "Aggregator");
+    bool on_controller = !own_host;
+    vec_each (controller, &slurm->controllers)
+        on_controller |= text_is(own_host, controller->name) || text_is(own_host, controller->address);
+    if (on_controller)
+        keep(&state, slurm_conf_get(slurm, "StateSaveLocation", "/var/spool"), now);
 }

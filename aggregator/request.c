@@ -1,0 +1,145 @@
+#include "aggregator/request.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "aggregator/aggregator.h"
+#include "common/text.h"
+
+enum { PIECE_SIZE = 65536, MAX_UNREAD_BYTES = 32 << 20 };
+
+static const struct handler {
+    const char *command;
+    request_handler *serve;
+    bool for_admins;
+} handlers[] = {
+    {"status", query_status},     {"why", query_why},
+    {"log", query_log},           {"top", query_top},
+    {"recheck", order_recheck, true}, {"drain", order_drain, true},
+    {"resume", order_resume, true},   {"mute", order_mute, true},
+    {"unmute", order_unmute, true},   {"pause", order_pause, true},
+    {"unpause", order_unpause, true},
+};
+
+static void send_piece(struct reply *reply, bool last)
+{
+    Shealth__Reply piece = SHEALTH__REPLY__INIT;
+    piece.json = (ProtobufCBinaryData){reply->length, (uint8_t *)reply->text};
+    piece.last = last;
+    link_send(&reply->peer->link, ENVELOPE(REPLY, reply, &piece));
+    reply->length = 0;
+}
+
+static int append(const char *bytes, size_t size, void *owner)
+{
+    struct reply *reply = owner;
+    for (size_t taken = 0; size; bytes += taken, size -= taken) {
+        taken = MIN(size, PIECE_SIZE - reply->length);
+        memcpy(reply->text + reply->length, bytes, taken);
+        reply->length += taken;
+        if (reply->length == PIECE_SIZE)
+            send_piece(reply, false);
+    }
+    return 0;
+}
+
+struct reply reply_begin(struct peer *peer, const char *list_name)
+{
+    struct reply reply = {peer, xcalloc(PIECE_SIZE, 1)};
+    text_format(reply.text, PIECE_SIZE, "{\"%s\":[", list_name);
+    reply.length = strlen(reply.text);
+    return reply;
+}
+
+void reply_add(struct reply *reply, json_t *item)
+{
+    append(",", reply->items++ > 0, reply);
+    json_dump_callback(must(item), append, reply, JSON_COMPACT);
+    json_decref(item);
+}
+
+void reply_end(struct reply *reply, json_t *rest)
+{
+    append("],", 2, reply);
+    json_dump_callback(must(rest), append, reply, JSON_COMPACT | JSON_EMBED);
+    append("}", 1, reply);
+    send_piece(reply, true);
+    json_decref(rest);
+    free(reply->text);
+}
+
+static int by_name(const void *a, const void *b)
+{
+    return strverscmp(*(char *const *)a, *(char *const *)b);
+}
+
+static int select_nodes(struct request *request, struct err *err)
+{
+    const Shealth__Request *fields = request->fields;
+    AUTO_STRINGS struct strings names = {0}, unknown = {0};
+    request->selected = fields->has_nodes;
+    if (!request->selected) {
+        vec_each (node, &aggregator.fleet.nodes)
+            if (node_exists(*node))
+                vec_push(&request->nodes, *node);
+        return 0;
+    }
+    if (hostlist_expand(fields->nodes, &names, err) < 0)
+        return -1;
+    if (names.count)
+        qsort(names.items, names.count, sizeof *names.items, by_name);
+    vec_each (name, &names) {
+        struct node *node = fleet_find(&aggregator.fleet, *name);
+        if (!node)
+            strings_add(&unknown, *name);
+        else if (name == names.items || !text_is(name[-1], *name))
+            vec_push(&request->nodes, node);
+    }
+    AUTO_FREE char *list = hostlist_fold(&unknown);
+    return unknown.count ? err_set(err, "Slurm has no node named %.200s", list) : 0;
+}
+
+static int authorise(const struct request *request, const struct handler *handler, struct err *err)
+{
+    const char *hidden = slurm_conf_get(&aggregator.setup->slurm, "PrivateData", NULL);
+    if (request->admin)
+        return 0;
+    if (handler->for_admins)
+        return err_set(err, "uid %u may not %s: that takes root, SlurmUser or one of AdminUsers",
+                       request->peer->uid, handler->command);
+    if (text_list_has(hidden, "nodes") || text_list_has(hidden, "node"))
+        return err_set(err, "PrivateData in slurm.conf hides the nodes from uid %u", request->peer->uid);
+    if (!admission_may_query(request->now) || server_unread_bytes() > MAX_UNREAD_BYTES)
+        return err_set(err, "the aggregator is busy with other queries; try again");
+    return 0;
+}
+
+static int dispatch(struct request *request, struct err *err)
+{
+    const struct handler *handler = handlers;
+    while (handler < handlers + LENGTH(handlers) && !text_is(handler->command, request->fields->command))
+        handler++;
+    if (handler == handlers + LENGTH(handlers))
+        return err_set(err, "this aggregator (version " VERSION ") has no command '%.40s'",
+                       request->fields->command);
+    if (authorise(request, handler, err) < 0 || select_nodes(request, err) < 0)
+        return -1;
+    if (strlen(request->fields->text) > MAX_MESSAGE || strlen(request->fields->check) >= CHECK_NAME_SIZE)
+        return err_set(err, "a message may have %d bytes at most, and a check's name %d", MAX_MESSAGE,
+                       CHECK_NAME_SIZE - 1);
+    aggregator_review(); /* a decision is good only until the fleet next changes */
+    return handler->serve(request, err);
+}
+
+void request_serve(struct peer *peer, const Shealth__Request *fields)
+{
+    struct request request = {peer, fields, aggregator_admin(peer->uid), .now = clock_steady()};
+    struct err err;
+    if (dispatch(&request, &err) < 0)
+        link_send(&peer->link, ENVELOPE(REFUSAL, refusal, err.text));
+    if (!request.admin)
+        admission_charge_query(request.now, clock_steady());
+    free(request.nodes.items);
+    aggregator_wake();
+}

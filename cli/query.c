@@ -1,0 +1,120 @@
+#include "cli/query.h"
+
+#include <signal.h>
+#include <stdlib.h>
+
+#include "common/clock.h"
+#include "common/log.h"
+#include "common/text.h"
+#include "common/units.h"
+#include "proto/channel.h"
+
+#define QUERY_TIMEOUT (15 * SECOND)
+#define ORDER_TIMEOUT (3 * MINUTE) /* it waits for nodes and for Slurm */
+
+const char *text_field(const json_t *object, const char *key)
+{
+    return json_string_value(json_object_get(object, key)) ?: "";
+}
+
+int64_t number_field(const json_t *object, const char *key)
+{
+    return json_integer_value(json_object_get(object, key));
+}
+
+bool flag_field(const json_t *object, const char *key)
+{
+    return json_is_true(json_object_get(object, key));
+}
+
+static int collect(struct channel *channel, FILE *text, struct err *err)
+{
+    for (;;) {
+        AUTO_MESSAGE Shealth__Envelope *envelope = channel_receive(channel, err);
+        if (!envelope)
+            return -1;
+        if (envelope->body_case != SHEALTH__ENVELOPE__BODY_REPLY)
+            continue;
+        if (envelope->reply->json.len)
+            fwrite(envelope->reply->json.data, 1, envelope->reply->json.len, text);
+        if (envelope->reply->last)
+            return fflush(text);
+    }
+}
+
+static int dial(struct channel *channel, const struct setup *setup, struct err *err)
+{
+    void (*before)(int) = signal(SIGPIPE, SIG_IGN); /* for libmunge */
+    int status = channel_dial_local(channel, setup, NULL, err) == 0 ? 0 : channel_dial(channel, setup, NULL, err);
+    signal(SIGPIPE, before);
+    return status;
+}
+
+json_t *query(const struct setup *setup, Shealth__Request *request, int64_t timeout, struct err *err)
+{
+    int64_t began = clock_steady();
+    AUTO_CHANNEL struct channel channel = {.fd = -1, .deadline = began + (timeout < QUERY_TIMEOUT ? timeout : QUERY_TIMEOUT)};
+    if (dial(&channel, setup, err) < 0)
+        return NULL;
+    channel.deadline = began + timeout;
+    AUTO_FREE char *text = NULL;
+    size_t size = 0;
+    AUTO_FCLOSE FILE *stream = must(open_memstream(&text, &size));
+    if (channel_send(&channel, ENVELOPE(REQUEST, request, request), err) < 0 || collect(&channel, stream, err) < 0) {
+        if (clock_steady() >= channel.deadline)
+            err_wrap(err, "the aggregator");
+        return NULL;
+    }
+    json_error_t error;
+    json_t *reply = json_loadb(text, size, 0, &error);
+    if (!reply)
+        err_set(err, "the aggregator's reply is not JSON: %s", error.text);
+    return reply;
+}
+
+static int parse_option(const char *name, const char *text, enum unit unit, double most, double *number,
+                        struct err *err)
+{
+    if (text && units_parse(text, unit, number, err) < 0)
+        return err_wrap(err, "--%s", name);
+    if (text && (*number < 1 || *number > most))
+        return err_set(err, "--%s: '%.40s' is out of range", name, text);
+    return 0;
+}
+
+static int fill_in(Shealth__Request *request, const struct invocation *invocation, struct err *err)
+{
+    double duration = 0, incident = 0;
+    const double century = 36500.0 * DAY;
+    if (parse_option("since", invocation->since, UNIT_DURATION, century, &duration, err) < 0 ||
+        parse_option("for", invocation->duration, UNIT_DURATION, century, &duration, err) < 0 ||
+        parse_option("incident", invocation->incident, UNIT_COUNT, INT32_MAX, &incident, err) < 0)
+        return -1;
+    request->duration = (int64_t)duration ?: request->duration;
+    request->incident = (uint32_t)incident;
+    request->check = (char *)invocation->check ?: request->check;
+    request->text = (char *)invocation->message ?: "";
+    request->force = invocation->force;
+    request->yes = invocation->yes;
+    return 0;
+}
+
+json_t *query_command(const struct invocation *invocation, Shealth__Request *request, size_t first_node)
+{
+    AUTO_SETUP struct setup *setup = setup_read_strictly(invocation->config);
+    if (!setup)
+        return NULL;
+    const struct strings lists = {invocation->arguments + first_node, invocation->argument_count - first_node};
+    AUTO_FREE char *nodes = strings_join(&lists, ",");
+    request->has_nodes = lists.count;
+    request->nodes = nodes;
+    bool waits = text_list_has("recheck,drain,resume", request->command);
+    struct err err;
+    json_t *reply = fill_in(request, invocation, &err) < 0 || hostlist_count(nodes, &err) < 0
+                        ? NULL
+                        : query(setup, request, waits ? ORDER_TIMEOUT : QUERY_TIMEOUT, &err);
+    request->nodes = NULL;
+    if (!reply)
+        log_error("%s", err.text);
+    return reply;
+}
