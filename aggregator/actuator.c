@@ -76,7 +76,8 @@ static void on_updated(const char *error, void *owner)
     if (--current.calls)
         return;
     if (*current.error.text && !aggregator.stopping)
-        aggregator_notice("updates", HEALTH_FAIL, "Slurm did not take the last change", "%s", current.error.text);
+        aggregator_notice("updates", HEALTH_FAIL, "Slurm did not take the last change", "%s",
+                          current.error.text);
     else
         aggregator_notice("updates", HEALTH_OK, "Slurm takes changes", "%s", "");
     finish();
@@ -90,7 +91,8 @@ static const char *reason_of(const struct change *change)
 static int by_call(const void *a, const void *b)
 {
     const struct change *first = a, *second = b;
-    return (int)first->verb - (int)second->verb ?: strcmp(reason_of(first) ?: "", reason_of(second) ?: "");
+    return (int)first->verb - (int)second->verb
+               ?: strcmp(reason_of(first) ?: "", reason_of(second) ?: "");
 }
 
 static void send_batch(struct change *first, size_t count)
@@ -249,7 +251,8 @@ void actuator_step(void)
     current.read_at = clock_steady();
     if (current.waiting.count) {
         current.task = current.waiting.items[0];
-        memmove(current.waiting.items, current.waiting.items + 1, --current.waiting.count * sizeof(struct task *));
+        memmove(current.waiting.items, current.waiting.items + 1,
+                --current.waiting.count * sizeof(struct task *));
     } else {
         current.task = next_by_policy(current.read_at);
     }

@@ -6,7 +6,8 @@
 
 struct task {
     struct nodes nodes;
-    /* Adds the changes. A node whose slurm.read_at is earlier than read_at was not in the answer. */
+    /* Adds the changes. A node whose slurm.read_at is earlier than read_at was not in the answer.
+     */
     void (*plan)(struct task *task, int64_t read_at, struct changes *changes);
     /* Always called, once. error is the first thing that went wrong, or NULL. */
     void (*finish)(struct task *task, const struct changes *changes, const char *error);

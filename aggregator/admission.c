@@ -32,7 +32,8 @@ bool admission_enter(struct ticket *ticket, const char *source, bool privileged,
     *ticket = (struct ticket){(unsigned)((text_hash(0, source) >> 16) % SOURCES), privileged};
     struct source *share = &sources[privileged][ticket->source];
     if (share->guests >= MAX_GUESTS_OF_SOURCE ||
-        (!privileged && ordinary_guests >= MAX_ORDINARY_GUESTS) || !spend(&share->paid_at, CALL_COST, now))
+        (!privileged && ordinary_guests >= MAX_ORDINARY_GUESTS) ||
+        !spend(&share->paid_at, CALL_COST, now))
         return false;
     share->guests++;
     ordinary_guests += !privileged;

@@ -59,13 +59,14 @@ const char *aggregator_admin(uid_t uid)
 int aggregator_save(struct err *err)
 {
     if (journal_save(aggregator.journal, fleet, err) < 0) {
-        aggregator_notice("journal", HEALTH_FAIL, "the journal cannot be written, so nothing is changed",
-                          "%s", err->text);
+        aggregator_notice("journal", HEALTH_FAIL,
+                          "the journal cannot be written, so nothing is changed", "%s", err->text);
         return -1;
     }
     aggregator_notice("journal", HEALTH_OK, "the journal is written", "%s", "");
     if (fleet->events_lost)
-        fleet_record(fleet, (struct event){clock_steady(), "controller", "warn", .check = "journal"},
+        fleet_record(fleet,
+                     (struct event){clock_steady(), "controller", "warn", .check = "journal"},
                      "%zu lines of history were lost", fleet->events_lost);
     fleet->events_lost = 0;
     return 0;
@@ -110,8 +111,9 @@ static void log_event(const struct fleet *unused, const struct event *event)
         return;
     bool observed = text_after(event->kind, "would-");
     log_info("%s%s%s%s%s%s%s: %s%s", event->node ?: "", event->node ? " " : "", event->kind,
-             event->status ? " " : "", event->status ?: "", event->by ? " by " : "", event->by ?: "",
-             event->text, observed ? "; Mode=enforce in shealth.conf would do it" : "");
+             event->status ? " " : "", event->status ?: "", event->by ? " by " : "",
+             event->by ?: "", event->text,
+             observed ? "; Mode=enforce in shealth.conf would do it" : "");
 }
 
 static void add_admin(const char *name)
@@ -144,13 +146,15 @@ static void use(struct setup *setup)
         .drain_in_incident = config_number(config, "OnIncident"),
         .returns_to_service = slurm_conf_number(slurm, "ReturnToService", 0) != 0,
         .interval = config_number(config, "Interval"),
-        .hook_interval = MIN(slurm_conf_number(slurm, "HealthCheckInterval", 0), DAY / SECOND) * SECOND
-                             ?: DEFAULT_HOOK_INTERVAL,
+        .hook_interval =
+            MIN(slurm_conf_number(slurm, "HealthCheckInterval", 0), DAY / SECOND) * SECOND
+                ?: DEFAULT_HOOK_INTERVAL,
         .timeout = config_number(config, "Timeout"),
         .grace = config_number(config, "Grace"),
         .resume_delay = MIN(config_number(config, "ResumeDelay"), FOREVER),
     };
-    aggregator.reference = (struct reference){slurm_conf_digest(slurm), slurm_conf_uid(slurm, "SlurmUser")};
+    aggregator.reference =
+        (struct reference){slurm_conf_digest(slurm), slurm_conf_uid(slurm, "SlurmUser")};
     aggregator.slurmd_uid = slurm_conf_uid(slurm, "SlurmdUser");
     AUTO_STRINGS struct strings names = {0};
     strings_add(&names, "root");
@@ -161,8 +165,9 @@ static void use(struct setup *setup)
         add_admin(*name);
     roster_configure();
     log_info("version " VERSION ", %zu nodes in slurm.conf, Mode=%s", slurm->node_count,
-             fleet->settings.enforce ? "enforce"
-                                     : "observe: nothing is changed in Slurm until Mode=enforce is set");
+             fleet->settings.enforce
+                 ? "enforce"
+                 : "observe: nothing is changed in Slurm until Mode=enforce is set");
 }
 
 static const char *objection_to(const struct setup *setup)
@@ -173,7 +178,8 @@ static const char *objection_to(const struct setup *setup)
     if (!setup->slurm.path)
         return setup->slurm_error.text;
     for (size_t i = 0; i < LENGTH(fixed); i++)
-        if (!text_is(config_text(&setup->config, fixed[i]), config_text(&aggregator.setup->config, fixed[i])))
+        if (!text_is(config_text(&setup->config, fixed[i]),
+                     config_text(&aggregator.setup->config, fixed[i])))
             return "Port, StateDir and MetricsListen change only with a restart";
     return NULL;
 }
@@ -203,7 +209,8 @@ void aggregator_reload(const char *config_path)
     struct setup *setup = setup_read(config_path);
     const char *objection = objection_to(setup);
     if (objection) {
-        aggregator_notice("config", HEALTH_WARN, "reload refused; the old settings stay", "%s", objection);
+        aggregator_notice("config", HEALTH_WARN, "reload refused; the old settings stay", "%s",
+                          objection);
         setup_free(setup);
         return;
     }
@@ -252,7 +259,8 @@ static void keep_journal(int64_t now)
         return;
     wheel.pruned_at = now;
     /* By the earlier of the two clocks, so that a step into the future deletes nothing. */
-    int64_t before = MIN(now, clock_wall()) - config_number(&aggregator.setup->config, "KeepHistory");
+    int64_t before =
+        MIN(now, clock_wall()) - config_number(&aggregator.setup->config, "KeepHistory");
     if (journal_prune(aggregator.journal, before, &err) < 0)
         log_warning("cannot delete old history: %s", err.text);
 }

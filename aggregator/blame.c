@@ -29,8 +29,8 @@ static void gather_complaints(const struct fleet *fleet, struct finding *finding
     AUTO_STRINGS struct strings names = {0};
     struct err ignored;
     ssize_t count = hostlist_count(finding->peers, &ignored);
-    finding->excused = count > 0 && count <= MAX_PEERS &&
-                       hostlist_expand(finding->peers, &names, &ignored) == 0;
+    finding->excused =
+        count > 0 && count <= MAX_PEERS && hostlist_expand(finding->peers, &names, &ignored) == 0;
     vec_each (name, &names)
         vec_push(all, (struct complaint){fleet_find(fleet, *name), finding});
 }

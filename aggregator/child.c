@@ -116,26 +116,33 @@ static uv_stdio_container_t collect(struct child *child, struct output *output)
     uv_pipe_init(child->deadline.loop, &output->pipe, 0);
     output->pipe.data = child;
     output->text = xstrdup("");
-    return (uv_stdio_container_t){UV_CREATE_PIPE | UV_WRITABLE_PIPE, {(uv_stream_t *)&output->pipe}};
+    return (uv_stdio_container_t){UV_CREATE_PIPE | UV_WRITABLE_PIPE,
+                                  {(uv_stream_t *)&output->pipe}};
 }
 
 void child_run(uv_loop_t *loop, const char *const *argv, char **environment, int64_t timeout,
                child_done *done, void *owner)
 {
     struct child *child = xcalloc(1, sizeof *child);
-    *child = (struct child){.open_handles = 4, .name = xstrdup(argv[0]), .timeout = timeout,
-                            .done = done, .owner = owner};
+    *child = (struct child){.open_handles = 4,
+                            .name = xstrdup(argv[0]),
+                            .timeout = timeout,
+                            .done = done,
+                            .owner = owner};
     vec_push(&children, child);
     daemon_timer(loop, &child->deadline, child);
     daemon_after(&child->deadline, timeout, on_deadline);
     AUTO_FREE char *path = file_find_program(argv[0]);
-    uv_stdio_container_t stdio[] = {{UV_IGNORE}, collect(child, &child->out), collect(child, &child->errors)};
-    const uv_process_options_t options = {on_process_exit, path ?: argv[0], (char **)argv, environment,
-                                          .stdio_count = LENGTH(stdio), .stdio = stdio};
+    uv_stdio_container_t stdio[] = {
+        {UV_IGNORE}, collect(child, &child->out), collect(child, &child->errors)};
+    const uv_process_options_t options = {
+        on_process_exit, path ?: argv[0], (char **)argv, environment, .stdio_count = LENGTH(stdio),
+        .stdio = stdio};
     int code = uv_spawn(loop, &child->process, &options);
     child->process.data = child;
     if (code < 0) {
-        abandon(child, code == UV_ENOENT ? "not found on the aggregator's PATH" : uv_strerror(code));
+        abandon(child,
+                code == UV_ENOENT ? "not found on the aggregator's PATH" : uv_strerror(code));
         close_once(&child->process);
         return;
     }

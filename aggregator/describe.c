@@ -6,8 +6,9 @@
 
 json_t *describe_time(int64_t steady)
 {
-    return steady && steady < FOREVER ? json_integer((steady + clock_wall() - clock_steady()) / SECOND)
-                                      : NULL;
+    return steady && steady < FOREVER
+               ? json_integer((steady + clock_wall() - clock_steady()) / SECOND)
+               : NULL;
 }
 
 static json_t *true_or_absent(bool flag)
@@ -45,13 +46,15 @@ static json_t *describe_absence(const struct node *node)
     };
     const struct contact *contact = &node->contact;
     if (contact->rival)
-        return json_sprintf("conflict: %s and %s both claim this name", contact->host, contact->rival);
+        return json_sprintf("conflict: %s and %s both claim this name", contact->host,
+                            contact->rival);
     if (contact->live)
         return NULL;
     if (contact->unverified)
         return json_sprintf("unverified: %s", contact->unverified);
     if (node_status(node) != STATUS_SILENT)
-        return json_string(node_status(node) == STATUS_OFF ? "powered down" : "no agent or hook has reported");
+        return json_string(node_status(node) == STATUS_OFF ? "powered down"
+                                                           : "no agent or hook has reported");
     if (!contact->resident && contact->reach == REACH_SLURMD)
         return json_string("the hook no longer reports; slurmd still accepts");
     return json_sprintf("%s%s", reaches[contact->reach],
@@ -61,7 +64,7 @@ static json_t *describe_absence(const struct node *node)
 static json_t *describe_slurm(const struct node *node)
 {
     const struct slurm_view *slurm = &node->slurm;
-    const char *owner = ownership_is_ours(node) ? node->claim->by ?: "shealth"
+    const char *owner = ownership_is_ours(node)     ? node->claim->by ?: "shealth"
                         : ownership_is_theirs(node) ? "other"
                                                     : NULL;
     return json_pack("{ss* ss* ss* so*}", "state", slurm->state, "reason", slurm->reason,
@@ -73,23 +76,26 @@ static json_t *describe_action(const struct fleet *fleet, const struct node *nod
 {
     struct explanation words;
     explain(fleet, node, now, &words);
-    return json_pack("{ss ss ss* ss*}", "code", words.code, "summary", text_clean(words.brief), "why",
-                     in_full ? text_clean(words.why) : NULL, "next",
+    return json_pack("{ss ss ss* ss*}", "code", words.code, "summary", text_clean(words.brief),
+                     "why", in_full ? text_clean(words.why) : NULL, "next",
                      in_full ? text_clean(words.next) : NULL);
 }
 
 static json_t *describe_limits(const struct fleet *fleet, const struct node *node)
 {
-    const struct partition *largest = node->slurm.partitions.count ? node->slurm.partitions.items[0] : NULL;
-    return json_pack("{so so so* so*}", "interval", seconds(node->contact.interval ?: fleet->settings.interval),
-                     "grace", seconds(fleet->settings.grace), "resume_delay",
-                     seconds(fleet->settings.resume_delay), "budget",
-                     largest ? json_pack("{ss sI sI}", "partition", largest->name, "max",
-                                         (json_int_t)largest->budget, "used", (json_int_t)largest->drained)
-                             : NULL);
+    const struct partition *largest =
+        node->slurm.partitions.count ? node->slurm.partitions.items[0] : NULL;
+    return json_pack(
+        "{so so so* so*}", "interval", seconds(node->contact.interval ?: fleet->settings.interval),
+        "grace", seconds(fleet->settings.grace), "resume_delay",
+        seconds(fleet->settings.resume_delay), "budget",
+        largest ? json_pack("{ss sI sI}", "partition", largest->name, "max",
+                            (json_int_t)largest->budget, "used", (json_int_t)largest->drained)
+                : NULL);
 }
 
-json_t *describe_node(const struct fleet *fleet, const struct node *node, enum depth depth, int64_t now)
+json_t *describe_node(const struct fleet *fleet, const struct node *node, enum depth depth,
+                      int64_t now)
 {
     const struct contact *contact = &node->contact;
     bool in_full = depth == DEPTH_WHY;
@@ -97,16 +103,17 @@ json_t *describe_node(const struct fleet *fleet, const struct node *node, enum d
     vec_each (finding, &node->findings)
         if (depth >= DEPTH_CHECKS || finding_health(finding) != HEALTH_OK)
             json_array_append_new(checks, describe_finding(fleet, node, finding));
-    return json_pack("{ss ss so so* so* so* so* so* ss* ss* so so ss* ss* so*}", "node", node->name, "status",
-                     status_name(node_status(node)), "checks", checks, "detail", describe_absence(node),
-                     "unverified", true_or_absent(!contact->live && contact->unverified), "hook_only",
-                     true_or_absent(contact->heard_at && !contact->resident), "heard_at",
-                     describe_time(contact->heard_at), "reported_at", describe_time(contact->reported_at),
-                     "partition", node->slurm.partitions.count ? node->slurm.partitions.items[0]->name : NULL,
-                     "switch", node->leaf_switch, "slurm", describe_slurm(node), "action",
-                     describe_action(fleet, node, in_full, now), "address", in_full ? contact->host : NULL,
-                     "version", in_full ? contact->version : NULL, "limits",
-                     in_full ? describe_limits(fleet, node) : NULL);
+    return json_pack(
+        "{ss ss so so* so* so* so* so* ss* ss* so so ss* ss* so*}", "node", node->name, "status",
+        status_name(node_status(node)), "checks", checks, "detail", describe_absence(node),
+        "unverified", true_or_absent(!contact->live && contact->unverified), "hook_only",
+        true_or_absent(contact->heard_at && !contact->resident), "heard_at",
+        describe_time(contact->heard_at), "reported_at", describe_time(contact->reported_at),
+        "partition", node->slurm.partitions.count ? node->slurm.partitions.items[0]->name : NULL,
+        "switch", node->leaf_switch, "slurm", describe_slurm(node), "action",
+        describe_action(fleet, node, in_full, now), "address", in_full ? contact->host : NULL,
+        "version", in_full ? contact->version : NULL, "limits",
+        in_full ? describe_limits(fleet, node) : NULL);
 }
 
 json_t *describe_incident(const struct fleet *fleet, const struct incident *incident)
@@ -118,16 +125,16 @@ json_t *describe_incident(const struct fleet *fleet, const struct incident *inci
     json_t *common = json_array();
     vec_each (text, &shared)
         json_array_append_new(common, json_string(text_clean(*text)));
-    return json_pack("{sI ss ss ss sI sI so sb so}", "id", (json_int_t)incident->id, "check", topic->name,
-                     "summary", incident->summary, "nodes", nodes, "failing",
-                     (json_int_t)topic->failing.count, "of", (json_int_t)topic->runners, "common", common,
-                     "held", incident->holds, "since", describe_time(incident->opened_at));
+    return json_pack("{sI ss ss ss sI sI so sb so}", "id", (json_int_t)incident->id, "check",
+                     topic->name, "summary", incident->summary, "nodes", nodes, "failing",
+                     (json_int_t)topic->failing.count, "of", (json_int_t)topic->runners, "common",
+                     common, "held", incident->holds, "since", describe_time(incident->opened_at));
 }
 
 json_t *describe_mute(const struct mute *mute)
 {
-    return json_pack("{ss* ss* ss ss so*}", "check", mute->check, "nodes", mute->nodes, "by", mute->by,
-                     "why", mute->why, "until", describe_time(mute->until));
+    return json_pack("{ss* ss* ss ss so*}", "check", mute->check, "nodes", mute->nodes, "by",
+                     mute->by, "why", mute->why, "until", describe_time(mute->until));
 }
 
 json_t *describe_cluster(const struct fleet *fleet)
@@ -140,19 +147,21 @@ json_t *describe_cluster(const struct fleet *fleet)
             json_array_append_new(mutes, describe_mute(mute));
     vec_each (notice, &fleet->notices)
         if (notice->result.status != HEALTH_OK)
-            json_array_append_new(notices, json_pack("{ss ss ss ss}", "name", notice->name, "status",
-                                                     health_name(notice->result.status), "summary",
-                                                     notice->result.summary, "detail", notice->result.detail));
+            json_array_append_new(notices, json_pack("{ss ss ss ss}", "name", notice->name,
+                                                     "status", health_name(notice->result.status),
+                                                     "summary", notice->result.summary, "detail",
+                                                     notice->result.detail));
     const struct mute *pause = fleet_pause(fleet);
-    return json_pack("{ss so so so so* so}", "mode", fleet->settings.enforce ? "enforce" : "observe",
-                     "incidents", incidents, "mutes", mutes, "notices", notices, "paused",
+    return json_pack("{ss so so so so* so}", "mode",
+                     fleet->settings.enforce ? "enforce" : "observe", "incidents", incidents,
+                     "mutes", mutes, "notices", notices, "paused",
                      pause ? describe_mute(pause) : NULL, "time", describe_time(clock_steady()));
 }
 
 json_t *describe_event(const struct event *event)
 {
-    return json_pack("{sI ss ss* ss* ss* ss ss* so*}", "time", (json_int_t)(event->at / SECOND), "event",
-                     event->kind, "node", event->node, "check", event->check, "status", event->status,
-                     "text", event->text, "by", event->by, "incident",
+    return json_pack("{sI ss ss* ss* ss* ss ss* so*}", "time", (json_int_t)(event->at / SECOND),
+                     "event", event->kind, "node", event->node, "check", event->check, "status",
+                     event->status, "text", event->text, "by", event->by, "incident",
                      event->incident ? json_integer(event->incident) : NULL);
 }

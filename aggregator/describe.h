@@ -11,7 +11,8 @@ enum depth {
     DEPTH_WHY,      /* and the thresholds and the explanation */
 };
 
-json_t *describe_node(const struct fleet *fleet, const struct node *node, enum depth depth, int64_t now);
+json_t *describe_node(const struct fleet *fleet, const struct node *node, enum depth depth,
+                      int64_t now);
 json_t *describe_incident(const struct fleet *fleet, const struct incident *incident);
 json_t *describe_mute(const struct mute *mute);
 /* The mode, and every incident, mute and notice. */

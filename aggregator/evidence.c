@@ -115,8 +115,8 @@ static void take_result(struct fleet *fleet, struct node *node, struct finding *
 {
     if (!node->contact.resident) {
         /* A hook has no memory: its Grace is two runs in a row. It cannot be asked either. */
-        result.confirmed |= finding->confirmed ||
-                            (!partial && finding->status == HEALTH_FAIL && finding->asked_at);
+        result.confirmed |=
+            finding->confirmed || (!partial && finding->status == HEALTH_FAIL && finding->asked_at);
         result.asked_at = now;
     }
     update(fleet, node, finding, &result, now);
@@ -202,9 +202,10 @@ void evidence_proof(struct fleet *fleet, struct node *node, enum credential_stat
     node->contact.skew = skew;
     bool refused = status == CREDENTIAL_WRONG_CLOCK;
     if (refused || imaxabs(skew) >= SKEW_WARNING)
-        result_set(&clock, refused ? HEALTH_FAIL : HEALTH_WARN, refused ? "clock wrong" : "clock off",
-                   "%s %s the controller%s", units_duration(imaxabs(skew)).text,
-                   skew > 0 ? "ahead of" : "behind", refused ? "; munge refuses that" : "");
+        result_set(&clock, refused ? HEALTH_FAIL : HEALTH_WARN,
+                   refused ? "clock wrong" : "clock off", "%s %s the controller%s",
+                   units_duration(imaxabs(skew)).text, skew > 0 ? "ahead of" : "behind",
+                   refused ? "; munge refuses that" : "");
     result_set(&clock, HEALTH_OK, "clock agrees", "%s", "");
     set_proved(fleet, node, CHECK_CLOCK, &clock, asked_at, now);
 }

@@ -19,14 +19,16 @@ static const struct wording {
                            "Stop the agent on the wrong host, or give it its own name."},
     [STANDING_THEIRS] = {"theirs", "drained by someone else", NULL,
                          "Whoever drained it resumes it, or 'shealth resume --force' does."},
-    [STANDING_PAUSED] = {"paused", "held: paused", NULL, "'shealth unpause' lets shealth act again."},
+    [STANDING_PAUSED] = {"paused", "held: paused", NULL,
+                         "'shealth unpause' lets shealth act again."},
     [STANDING_SLURM_UNREAD] = {"slurm-unread", "held: no answer from Slurm",
                                "Its state in Slurm cannot be read, so nothing is changed.",
                                "slurmctld must answer, and list the node."},
     [STANDING_MUTED] = {"muted", "muted", NULL, NULL},
     [STANDING_GRACE] = {"grace", "waiting out Grace", "The failure may pass by itself.", NULL},
     [STANDING_SPARED] = {"spared", "held: a person resumed it",
-                         "A person resumed it while it failed, so it is left for ten minutes.", NULL},
+                         "A person resumed it while it failed, so it is left for ten minutes.",
+                         NULL},
     [STANDING_STARTING] = {"starting", "held: aggregator starting",
                            "The aggregator has just started, and cannot yet tell a shared fault.",
                            "It decides within ten seconds."},
@@ -42,15 +44,17 @@ static const struct wording {
     [STANDING_OPINION] = {"second-opinion", "asking other nodes",
                           "The cause may be shared, so other nodes are running the same check.",
                           "It is drained if they pass and it still fails."},
-    [STANDING_SHARED] = {"shared", "held: others fail too",
-                         "Most of the other nodes that were asked fail the same check.",
-                         "Repair what they share. Jobs still start here; 'shealth drain' stops that."},
+    [STANDING_SHARED] =
+        {"shared", "held: others fail too",
+         "Most of the other nodes that were asked fail the same check.",
+         "Repair what they share. Jobs still start here; 'shealth drain' stops that."},
     [STANDING_DRAINING] = {"draining", "draining", "It fails, and nothing stands against a drain.",
                            "Slurm must accept the drain."},
     [STANDING_MANUAL] = {"manual", NULL, NULL, "It stays out until 'shealth resume'."},
     [STANDING_DRAINED] = {"drained", "drained", "It was drained, and still fails.", NULL},
-    [STANDING_UNSURE] = {"unsure", "drained; a check cannot run", NULL,
-                         "That check must pass or be muted; 'shealth resume' also returns the node."},
+    [STANDING_UNSURE] =
+        {"unsure", "drained; a check cannot run", NULL,
+         "That check must pass or be muted; 'shealth resume' also returns the node."},
     [STANDING_FLAPPING] = {"flapping", "healthy, but flapping: needs resume",
                            "It passes now, but was drained three times in a day.",
                            "Find out why; it stays out until 'shealth resume'."},
@@ -58,14 +62,17 @@ static const struct wording {
                                 "It passes now, but ResumeDelay=never.",
                                 "It stays out until 'shealth resume'."},
     [STANDING_RECOVERING] = {"recovering", "drained; recovering", NULL, NULL},
-    [STANDING_RECHECKING] = {"rechecking", "drained; recovering", "It has been healthy for long enough.",
-                             "It is resumed once every check, and its munge key, has passed again."},
-    [STANDING_AWAITS_SLURM] = {"awaits-slurm", "healthy; waiting for Slurm", NULL,
-                               "It is resumed once it answers slurmctld, with no reboot or change of "
-                               "power pending."},
-    [STANDING_NEEDS_RESUME] = {"needs-resume", "healthy, needs resume",
-                               "It passes now, but is DOWN, and ReturnToService=0 leaves that to a person.",
-                               "It stays out until 'shealth resume'."},
+    [STANDING_RECHECKING] =
+        {"rechecking", "drained; recovering", "It has been healthy for long enough.",
+         "It is resumed once every check, and its munge key, has passed again."},
+    [STANDING_AWAITS_SLURM] =
+        {"awaits-slurm", "healthy; waiting for Slurm", NULL,
+         "It is resumed once it answers slurmctld, with no reboot or change of "
+         "power pending."},
+    [STANDING_NEEDS_RESUME] =
+        {"needs-resume", "healthy, needs resume",
+         "It passes now, but is DOWN, and ReturnToService=0 leaves that to a person.",
+         "It stays out until 'shealth resume'."},
     [STANDING_OBSERVING] = {"observing", "would resume",
                             "It would be resumed now, but Mode=observe changes nothing.",
                             "Set Mode=enforce, or use 'shealth resume'."},
@@ -81,8 +88,10 @@ static void explain_incident(const struct topic *topic, struct explanation *out)
     SAY(brief, "held: incident %u", id);
     SAY(why, "%s fails on %zu of %zu nodes. That is one incident, and none is drained for it.",
         topic->name, topic->failing.count, topic->runners);
-    SAY(next, "Repair what they share. Jobs still start here; 'shealth drain --incident %u -m TEXT' "
-              "stops that.", id);
+    SAY(next,
+        "Repair what they share. Jobs still start here; 'shealth drain --incident %u -m TEXT' "
+        "stops that.",
+        id);
 }
 
 static void explain_mute(const struct mute *mute, const char *left, struct explanation *out)
@@ -118,7 +127,8 @@ static void explain_case(const struct fleet *fleet, const struct node *node, con
         explain_incident(cause, out);
         break;
     case STANDING_SLURM_BUSY:
-        SAY(why, "Slurm has it as %s, and a drain could keep it from coming back.", node->slurm.state);
+        SAY(why, "Slurm has it as %s, and a drain could keep it from coming back.",
+            node->slurm.state);
         break;
     case STANDING_BUDGET:
         SAY(why, "Partition %s has used up its MaxDrained of %zu.",
@@ -126,21 +136,25 @@ static void explain_case(const struct fleet *fleet, const struct node *node, con
         break;
     case STANDING_MANUAL:
         SAY(brief, "drained by %s", node->claim->by);
-        SAY(why, "%s drained it, and a person's drain is never lifted automatically.", node->claim->by);
+        SAY(why, "%s drained it, and a person's drain is never lifted automatically.",
+            node->claim->by);
         break;
     case STANDING_DRAINED:
         if (node->claim->strikes >= MAX_STRIKES || fleet->settings.resume_delay >= FOREVER)
             SAY(next, "Repair it, then 'shealth resume'.");
         else
             SAY(next, "Repair it; it is resumed after %s of health.",
-                units_duration(fleet->settings.resume_delay << MAX(node->claim->strikes - 1, 0)).text);
+                units_duration(fleet->settings.resume_delay << MAX(node->claim->strikes - 1, 0))
+                    .text);
         break;
     case STANDING_UNSURE:
         SAY(why, "Nothing fails, but %s is unknown, and that is no sign of health.", cause->name);
         break;
     case STANDING_RECOVERING:
         SAY(why, "It passes now.%s",
-            node->claim->strikes > 1 ? " This is its second drain in a day, so it waits twice as long." : "");
+            node->claim->strikes > 1
+                ? " This is its second drain in a day, so it waits twice as long."
+                : "");
         SAY(next, "It is resumed in %s, if it stays healthy.", left);
         break;
     case STANDING_AWAITS_SLURM:
@@ -162,7 +176,8 @@ static void explain_theirs(const struct node *node, struct explanation *out)
         disagree ? " None of shealth's checks fails here: it may lack one that NHC has." : "");
 }
 
-void explain(const struct fleet *fleet, const struct node *node, int64_t now, struct explanation *out)
+void explain(const struct fleet *fleet, const struct node *node, int64_t now,
+             struct explanation *out)
 {
     enum standing standing = node->decision.standing;
     if (standing == STANDING_FINE) /* the review skips such a node */

@@ -134,7 +134,7 @@ static int largest_first(const void *a, const void *b)
 {
     const struct partition *first = *(struct partition *const *)a;
     const struct partition *second = *(struct partition *const *)b;
-    return first->size == second->size ? strcmp(first->name, second->name)
+    return first->size == second->size  ? strcmp(first->name, second->name)
            : first->size > second->size ? -1
                                         : 1;
 }
@@ -199,21 +199,24 @@ void fleet_notice(struct fleet *fleet, const char *name, const struct result *re
         vec_push(&fleet->notices, (struct notice){name});
         notice = &fleet->notices.items[fleet->notices.count - 1];
     }
-    bool changed = result->status != notice->result.status ||
-                   (result->status != HEALTH_OK && !text_is(result->summary, notice->result.summary));
+    bool changed =
+        result->status != notice->result.status ||
+        (result->status != HEALTH_OK && !text_is(result->summary, notice->result.summary));
     notice->result = *result;
     if (changed)
-        fleet_record(fleet,
-                     (struct event){now, "controller", health_name(result->status),
-                                    .check = (char *)name},
-                     *result->detail ? "%s (%s)" : "%s", result->summary, result->detail);
+        fleet_record(
+            fleet,
+            (struct event){now, "controller", health_name(result->status), .check = (char *)name},
+            *result->detail ? "%s (%s)" : "%s", result->summary, result->detail);
 }
 
 const struct mute *fleet_mute(const struct fleet *fleet, const struct node *node, const char *check)
 {
-    static const struct mute maintenance = {"all", NULL, "Slurm", "maintenance reservation", FOREVER};
+    static const struct mute maintenance = {"all", NULL, "Slurm", "maintenance reservation",
+                                            FOREVER};
     vec_each (mute, &fleet->mutes)
-        if (mute->check && (text_is(mute->check, "all") || check_name_matches(mute->check, check)) &&
+        if (mute->check &&
+            (text_is(mute->check, "all") || check_name_matches(mute->check, check)) &&
             (!mute->nodes || hostlist_find(mute->nodes, node->name) >= 0))
             return mute;
     return node->slurm.flags & SLURM_MAINTENANCE ? &maintenance : NULL;
@@ -308,7 +311,8 @@ enum status node_status(const struct node *node)
 const char *status_name(enum status status)
 {
     static const char *const absent[] = {"silent", "off", "unmonitored"};
-    return status < STATUS_SILENT ? health_name((enum health)status) : absent[status - STATUS_SILENT];
+    return status < STATUS_SILENT ? health_name((enum health)status)
+                                  : absent[status - STATUS_SILENT];
 }
 
 char *nodes_fold(const struct nodes *nodes)
@@ -361,8 +365,8 @@ void fleet_free(struct fleet *fleet)
     vec_each (mute, &fleet->mutes)
         mute_free(mute);
     fleet_forget_events(fleet);
-    void *arrays[] = {fleet->nodes.items,     fleet->topics.items,  fleet->partitions.items,
-                      fleet->incidents.items, fleet->mutes.items,   fleet->notices.items,
+    void *arrays[] = {fleet->nodes.items,     fleet->topics.items,   fleet->partitions.items,
+                      fleet->incidents.items, fleet->mutes.items,    fleet->notices.items,
                       fleet->troubled.items,  fleet->questions.items};
     for (size_t i = 0; i < LENGTH(arrays); i++)
         free(arrays[i]);

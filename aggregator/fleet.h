@@ -43,8 +43,8 @@ struct opinion {
 struct topic {
     char *name;
     enum origin origin;
-    size_t users;   /* findings and incidents that point here */
-    size_t runners; /* live nodes that run it */
+    size_t users;         /* findings and incidents that point here */
+    size_t runners;       /* live nodes that run it */
     struct nodes failing; /* as of the last review; without muted and explained failures */
     struct incident *incident;
     int64_t incident_ended_at;
@@ -54,9 +54,9 @@ struct topic {
 struct finding {
     struct topic *topic;
     char *summary, *detail, *relies_on, *peers; /* the last two may be NULL */
-    int64_t since;    /* it has had this status */
-    int64_t asked_at; /* it was found no earlier than this */
-    int64_t asking;   /* when it was last asked for */
+    int64_t since;                              /* it has had this status */
+    int64_t asked_at;                           /* it was found no earlier than this */
+    int64_t asking;                             /* when it was last asked for */
     int64_t grace, timeout;
     unsigned incident; /* the last that it joined */
     enum health status;
@@ -115,8 +115,8 @@ struct contact {
     struct peer *peer; /* the agent's session */
     char *host, *boot_id, *version, *addresses;
     int64_t heard_at, reported_at, interval, skew;
-    bool live;       /* its findings are current */
-    bool resident;   /* an agent, not a hook on its own */
+    bool live;     /* its findings are current */
+    bool resident; /* an agent, not a hook on its own */
     bool said_goodbye, mourned;
     enum reach reach;
     char *rival; /* another host that claims the name */
@@ -178,7 +178,7 @@ struct node {
     struct claim *claim;
     char *leaf_switch;
     int64_t healthy_since, rechecked_at;
-    int64_t spared_at;             /* a person resumed it while it failed */
+    int64_t spared_at;                  /* a person resumed it while it failed */
     int64_t struck_at[MAX_STRIKES - 1]; /* its last automatic drains, newest first */
     struct decision decision;
     enum standing recorded; /* the last hold that went into the history */
@@ -233,7 +233,7 @@ struct fleet {
     unsigned last_incident;
     VEC(struct mute) mutes;
     VEC(struct notice) notices;
-    bool unsaved; /* the incidents or the mutes */
+    bool unsaved;             /* the incidents or the mutes */
     VEC(struct event) events; /* not yet journalled */
     size_t events_lost;
     void (*on_event)(const struct fleet *fleet, const struct event *event);

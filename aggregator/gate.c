@@ -51,7 +51,8 @@ static bool try_to_answer(const struct waiter *waiter, int64_t now)
 {
     const struct node *node = waiter->peer->node;
     bool failing = fails(node), fresh = node->slurm.read_at >= waiter->asked_at;
-    bool closed = failing && fresh && node->slurm.flags & SLURM_DRAIN && node->slurm.changed_at < FOREVER;
+    bool closed =
+        failing && fresh && node->slurm.flags & SLURM_DRAIN && node->slurm.changed_at < FOREVER;
     bool may_close = !fresh || node->decision.verb || node->decision.standing == STANDING_OPINION ||
                      node->slurm.changed_at >= FOREVER;
     if (!closed && failing && may_close && now - waiter->asked_at < PATIENCE)

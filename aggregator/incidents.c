@@ -46,10 +46,10 @@ static void open_incident(struct fleet *fleet, struct topic *topic, const struct
     incident->holds = !example->drain_in_incident;
     fleet->unsaved = true;
     AUTO_FREE char *nodes = nodes_fold(&topic->failing);
-    fleet_record(fleet,
-                 (struct event){now, "incident", "fail", NULL, topic->name, .incident = incident->id},
-                 "incident %u: %s on %.200s; %s", incident->id, incident->summary, nodes,
-                 incident->holds ? "no node is drained for it" : "its nodes are drained");
+    fleet_record(
+        fleet, (struct event){now, "incident", "fail", NULL, topic->name, .incident = incident->id},
+        "incident %u: %s on %.200s; %s", incident->id, incident->summary, nodes,
+        incident->holds ? "no node is drained for it" : "its nodes are drained");
 }
 
 static void close_incident(struct fleet *fleet, struct incident *incident, int64_t now)

@@ -191,8 +191,14 @@ static void load_nodes(struct journal *journal, struct fleet *fleet)
             continue;
         node->claim = xcalloc(1, sizeof *node->claim);
         *node->claim = (struct claim){
-            copy_at(row, 1), copy_at(row, 2), copy_at(row, 3), copy_at(row, 4),
-            copy_at(row, 5), copy_at(row, 6), past_at(row, 7), past_at(row, 8),
+            copy_at(row, 1),
+            copy_at(row, 2),
+            copy_at(row, 3),
+            copy_at(row, 4),
+            copy_at(row, 5),
+            copy_at(row, 6),
+            past_at(row, 7),
+            past_at(row, 8),
             .strikes = MIN(sqlite3_column_int(row, 9), MAX_STRIKES),
             .owned = sqlite3_column_int(row, 10),
             .pending = sqlite3_column_int(row, 11),
@@ -213,9 +219,10 @@ static void load_cluster(struct journal *journal, struct fleet *fleet)
         incidents_add(fleet, (unsigned)sqlite3_column_int(row, 0), text_at(row, 1), text_at(row, 2),
                       past_at(row, 3));
     EACH_ROW (row, journal, "SELECT * FROM mute", "")
-        vec_push(&fleet->mutes,
-                 (struct mute){copy_at(row, 0), copy_at(row, 1), copy_at(row, 2), copy_at(row, 3),
-                               shift_time(sqlite3_column_int64(row, 4), clock_steady() - clock_wall())});
+        vec_push(
+            &fleet->mutes,
+            (struct mute){copy_at(row, 0), copy_at(row, 1), copy_at(row, 2), copy_at(row, 3),
+                          shift_time(sqlite3_column_int64(row, 4), clock_steady() - clock_wall())});
 }
 
 /* Returns the file's version. Writes nothing. */
@@ -226,16 +233,19 @@ static int inspect(struct journal *journal, struct err *err)
         sound = text_is(text_at(row, 0), "ok");
     int code = sqlite3_errcode(journal->db);
     if (!sound || code == SQLITE_CORRUPT || code == SQLITE_NOTADB)
-        return err_set(err, "%s is damaged, and is left as it is. Restore it, or move it away to "
-                            "start afresh: nodes that shealth has drained must then be resumed by hand",
+        return err_set(err,
+                       "%s is damaged, and is left as it is. Restore it, or move it away to "
+                       "start afresh: nodes that shealth has drained must then be resumed by hand",
                        journal->path);
     int version = number_from(journal, "PRAGMA user_version");
     if (number_from(journal, "PRAGMA application_id") != APPLICATION_ID &&
         number_from(journal, "SELECT count(*) FROM sqlite_master"))
         return err_set(err, "%s is not shealth's database", journal->path);
     if (version < 0 || version > (int)LENGTH(migrations))
-        return err_set(err, "%s was written by a later release of shealth (format %d; this one reads "
-                            "up to %zu)", journal->path, version, LENGTH(migrations));
+        return err_set(err,
+                       "%s was written by a later release of shealth (format %d; this one reads "
+                       "up to %zu)",
+                       journal->path, version, LENGTH(migrations));
     return outcome(journal, err) < 0 ? -1 : version;
 }
 
@@ -292,12 +302,13 @@ static void save_node(struct journal *journal, const struct node *node)
     vec_each (finding, &node->findings)
         RUN(journal, "INSERT INTO finding VALUES (?,?,?,?,?,?,?,?,?)", "sisisstii", node->name,
             (int)(finding - node->findings.items), finding->topic->name, finding->status,
-            finding->summary, finding->detail, finding->since, finding->incident, finding->since_boot);
+            finding->summary, finding->detail, finding->since, finding->incident,
+            finding->since_boot);
     if (claim)
         RUN(journal, "REPLACE INTO claim VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?)", "sssssssttiiii",
-            node->name, claim->reason, claim->former_reason, claim->check, claim->summary, claim->by,
-            claim->lifted_by, claim->made_at, claim->lifting_at, claim->strikes, claim->owned,
-            claim->pending, claim->imagined);
+            node->name, claim->reason, claim->former_reason, claim->check, claim->summary,
+            claim->by, claim->lifted_by, claim->made_at, claim->lifting_at, claim->strikes,
+            claim->owned, claim->pending, claim->imagined);
     else
         RUN(journal, "DELETE FROM claim WHERE node = ?", "s", node->name);
 }
@@ -340,9 +351,11 @@ int journal_save(struct journal *journal, struct fleet *fleet, struct err *err)
 
 int journal_prune(struct journal *journal, int64_t before, struct err *err)
 {
-    RUN(journal, "DELETE FROM history WHERE id IN (SELECT id FROM history WHERE at < ? LIMIT 10000)",
-        "l", before);
-    RUN(journal, "DELETE FROM node WHERE mourned AND heard_at < ? AND name NOT IN (SELECT node FROM claim)",
+    RUN(journal,
+        "DELETE FROM history WHERE id IN (SELECT id FROM history WHERE at < ? LIMIT 10000)", "l",
+        before);
+    RUN(journal,
+        "DELETE FROM node WHERE mourned AND heard_at < ? AND name NOT IN (SELECT node FROM claim)",
         "l", before);
     if (sqlite3_changes(journal->db))
         execute(journal, "DELETE FROM finding WHERE node NOT IN (SELECT name FROM node)");
@@ -364,7 +377,7 @@ void journal_close(struct journal *journal)
 
 #define FILTERS " at >= ?2 AND (?3 IS NULL OR instr(check_name || ':', ?3 || ':') = 1)"
 #define OF_NODES " node IN (SELECT value FROM json_each(?1)) AND"
-#define HISTORY(where) \
+#define HISTORY(where)                                                                          \
     "SELECT * FROM (SELECT * FROM history WHERE" where FILTERS " AND (?4 = 0 OR incident = ?4)" \
     " ORDER BY id DESC LIMIT ?5) ORDER BY id"
 
@@ -375,21 +388,23 @@ int journal_history(struct journal *journal, const struct history_filter *filter
     EACH_ROW (row, journal, filter->nodes_json ? HISTORY(OF_NODES) : HISTORY(""), "slsil",
               filter->nodes_json, filter->since, filter->check, filter->incident, filter->limit)
         each(&(struct event){sqlite3_column_int64(row, 1), text_at(row, 2), text_at(row, 3),
-                             (char *)text_at(row, 4), (char *)text_at(row, 5), (char *)text_at(row, 6),
-                             (char *)text_at(row, 7), (unsigned)sqlite3_column_int(row, 8)},
+                             (char *)text_at(row, 4), (char *)text_at(row, 5),
+                             (char *)text_at(row, 6), (char *)text_at(row, 7),
+                             (unsigned)sqlite3_column_int(row, 8)},
              owner);
     return outcome(journal, err);
 }
 
 /* Beside max(), SQLite takes a bare column from the row that has the maximum. */
-#define OFFENDERS(where) \
-    "WITH tally AS (SELECT node, check_name, sum(kind != 'check') AS drains," \
-    " sum(kind = 'check') AS failures, max(at) AS last FROM history WHERE" where FILTERS \
-    " AND node IS NOT NULL AND check_name IS NOT NULL" \
-    " AND (kind IN ('drain', 'would-drain') OR (kind = 'check' AND status = 'fail'))" \
-    " GROUP BY node, check_name)," \
-    " worst AS (SELECT node, check_name, max(drains * 1000000 + failures) FROM tally GROUP BY node)" \
-    "SELECT node, worst.check_name, sum(drains), sum(failures), max(last)" \
+#define OFFENDERS(where)                                                                        \
+    "WITH tally AS (SELECT node, check_name, sum(kind != 'check') AS drains,"                   \
+    " sum(kind = 'check') AS failures, max(at) AS last FROM history WHERE" where FILTERS        \
+    " AND node IS NOT NULL AND check_name IS NOT NULL"                                          \
+    " AND (kind IN ('drain', 'would-drain') OR (kind = 'check' AND status = 'fail'))"           \
+    " GROUP BY node, check_name),"                                                              \
+    " worst AS (SELECT node, check_name, max(drains * 1000000 + failures) FROM tally GROUP BY " \
+    "node)"                                                                                     \
+    "SELECT node, worst.check_name, sum(drains), sum(failures), max(last)"                      \
     " FROM tally JOIN worst USING (node) GROUP BY node ORDER BY 3 DESC, 4 DESC, node LIMIT ?4"
 
 int journal_offenders(struct journal *journal, const struct history_filter *filter,
@@ -407,9 +422,10 @@ int journal_offenders(struct journal *journal, const struct history_filter *filt
 int journal_incident_nodes(struct journal *journal, unsigned incident, struct strings *nodes,
                            struct err *err)
 {
-    EACH_ROW (row, journal,
-              "SELECT DISTINCT node FROM history WHERE incident > 0 AND incident = ? AND kind = 'join'",
-              "i", incident)
+    EACH_ROW (
+        row, journal,
+        "SELECT DISTINCT node FROM history WHERE incident > 0 AND incident = ? AND kind = 'join'",
+        "i", incident)
         strings_add(nodes, text_at(row, 0));
     return outcome(journal, err);
 }

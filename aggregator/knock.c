@@ -75,7 +75,9 @@ static void judge_port(struct node *node, int code, int64_t began_at, int64_t no
     } else {
         result_set(&result, HEALTH_FAIL, SUMMARY("port %d blocked", port),
                    "answers locally, %s from the controller",
-                   code == ETIMEDOUT ? "times out" : code == ECONNREFUSED ? "refused" : "unreachable");
+                   code == ETIMEDOUT      ? "times out"
+                   : code == ECONNREFUSED ? "refused"
+                                          : "unreachable");
         result.certain = local->asked_at >= state->failing_since + fleet->settings.grace;
         if (!result.certain)
             peer_ask(node, local->topic, false, now);
@@ -95,13 +97,15 @@ static void conclude(struct node *node, int code, int64_t began_at)
     if (node->contact.live)
         compare_address(node, now);
     if (telling && !node->contact.live)
-        node->contact.reach = !code ? REACH_SLURMD : code == ECONNREFUSED ? REACH_HOST : REACH_NOTHING;
+        node->contact.reach = !code                  ? REACH_SLURMD
+                              : code == ECONNREFUSED ? REACH_HOST
+                                                     : REACH_NOTHING;
     else if (telling && node->contact.resident)
         judge_port(node, code, began_at, now);
     state->busy = false;
-    state->due_at = now + (state->failing_since
-                               ? MIN(fleet->settings.interval, SUSPECT_PERIOD)
-                               : MAX(fleet->settings.interval, (int64_t)fleet->nodes.count * PACE_MS));
+    state->due_at = now + (state->failing_since ? MIN(fleet->settings.interval, SUSPECT_PERIOD)
+                                                : MAX(fleet->settings.interval,
+                                                      (int64_t)fleet->nodes.count * PACE_MS));
     if (code || !is_own_address(node))
         state->resolved_at = 0;
     if (was_troubled || node->troubled)
@@ -137,9 +141,10 @@ static void connect_to(struct node *node)
         conclude(node, EDESTADDRREQ, now);
         return;
     }
-    net_set_port(&node->knock.address,
-                 node->slurm.port ?: (int)slurm_conf_number(&aggregator.setup->slurm, "SlurmdPort",
-                                                            DEFAULT_SLURMD_PORT));
+    net_set_port(
+        &node->knock.address,
+        node->slurm.port
+            ?: (int)slurm_conf_number(&aggregator.setup->slurm, "SlurmdPort", DEFAULT_SLURMD_PORT));
     int fd = net_knock(&node->knock.address);
     if (fd < 0) {
         conclude(node, errno, now);
@@ -181,7 +186,8 @@ static void look_up_next(void)
     if (lookup.node || !lookup.waiting.count)
         return;
     lookup.node = lookup.waiting.items[0];
-    memmove(lookup.waiting.items, lookup.waiting.items + 1, --lookup.waiting.count * sizeof(struct node *));
+    memmove(lookup.waiting.items, lookup.waiting.items + 1,
+            --lookup.waiting.count * sizeof(struct node *));
     lookup.host = xstrdup(lookup.node->slurm.address ?: lookup.node->name);
     uv_queue_work(&aggregator.daemon.loop, &lookup.work, resolve, on_resolved);
 }

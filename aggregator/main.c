@@ -10,7 +10,8 @@
 #define STOP_PATIENCE SECOND
 enum { EXIT_CANNOT_START = 3, MMAP_THRESHOLD = 256 * 1024 };
 
-static struct program program = {"Collects the nodes' health, and drains and resumes them in Slurm."};
+static struct program program = {
+    "Collects the nodes' health, and drains and resumes them in Slurm."};
 static uv_timer_t last_resort;
 
 static void reload(struct daemon *daemon)
@@ -39,7 +40,8 @@ static void prepare_process(void)
     struct rlimit files;
     if (getrlimit(RLIMIT_NOFILE, &files) == 0)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
-    /* Two threads for munged, two for the watch and one for the resolver: none waits for another. */
+    /* Two threads for munged, two for the watch and one for the resolver: none waits for another.
+     */
     setenv("UV_THREADPOOL_SIZE", "5", 1);
     /* So that Slurm's node table, read once a minute, goes back to the system. */
     mallopt(M_MMAP_THRESHOLD, MMAP_THRESHOLD);

@@ -66,8 +66,11 @@ void munge_queue_add(const char *credential, Shealth__Offer__Purpose purpose,
                      void (*done)(struct munge_job *job), void *owner)
 {
     struct munge_job *job = xcalloc(1, sizeof *job);
-    *job = (struct munge_job){.credential = xstrdup(credential), .queued_at = clock_steady(),
-                              .done = done, .owner = owner, .vouch = {purpose}};
+    *job = (struct munge_job){.credential = xstrdup(credential),
+                              .queued_at = clock_steady(),
+                              .done = done,
+                              .owner = owner,
+                              .vouch = {purpose}};
     *(first ? &last->next : &first) = job;
     last = job;
     run_next();

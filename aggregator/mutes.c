@@ -24,7 +24,8 @@ static int conclude(struct request *request)
         if (mute->check)
             reply_add(&reply, describe_mute(mute));
     const struct mute *pause = fleet_pause(fleet);
-    reply_end(&reply, json_pack("{so* sb}", "paused", pause ? describe_mute(pause) : NULL, "saved", saved));
+    reply_end(&reply,
+              json_pack("{so* sb}", "paused", pause ? describe_mute(pause) : NULL, "saved", saved));
     return 0;
 }
 
@@ -58,13 +59,14 @@ static int add_mute(struct request *request, const char *check, struct err *err)
         .until = fields->duration > 0 ? MIN(fields->duration, FOREVER / 2) + request->now : FOREVER,
     };
     for (size_t i = fleet->mutes.count; i-- > 0;)
-        if (text_is(fleet->mutes.items[i].check, check) && text_is(fleet->mutes.items[i].nodes, added.nodes))
+        if (text_is(fleet->mutes.items[i].check, check) &&
+            text_is(fleet->mutes.items[i].nodes, added.nodes))
             remove_mute(&fleet->mutes.items[i]);
     vec_push(&fleet->mutes, added);
-    AUTO_FREE char *text =
-        fields->duration > 0 ? xformat("%s%sfor %s: %s", check ?: "", check ? " " : "",
-                                       units_duration(fields->duration).text, added.why)
-                             : xstrdup(added.why);
+    AUTO_FREE char *text = fields->duration > 0
+                               ? xformat("%s%sfor %s: %s", check ?: "", check ? " " : "",
+                                         units_duration(fields->duration).text, added.why)
+                               : xstrdup(added.why);
     record(request, check ? "mute" : "pause", text);
     return conclude(request);
 }
@@ -80,7 +82,8 @@ static int require_known_check(const char *check, struct err *err)
         spelling_offer(&spelling, (*topic)->name);
     return text_is(spelling.best, check)
                ? 0
-               : err_set(err, "no node runs a check named '%.100s'; did you mean %s?", check, spelling.best);
+               : err_set(err, "no node runs a check named '%.100s'; did you mean %s?", check,
+                         spelling.best);
 }
 
 int order_mute(struct request *request, struct err *err)
@@ -89,8 +92,9 @@ int order_mute(struct request *request, struct err *err)
         return err_set(err, "say for how long and why: --for 4h -m TEXT");
     if (require_known_check(request->fields->check, err) < 0)
         return -1;
-    return request->selected && !request->nodes.count ? conclude(request)
-                                                      : add_mute(request, request->fields->check, err);
+    return request->selected && !request->nodes.count
+               ? conclude(request)
+               : add_mute(request, request->fields->check, err);
 }
 
 /* Returns whether it covered any of the nodes. */
@@ -120,7 +124,8 @@ int order_unmute(struct request *request, struct err *err)
     bool any = false;
     for (size_t i = fleet->mutes.count; i-- > 0;) {
         struct mute *mute = &fleet->mutes.items[i];
-        if (!text_is(mute->check, request->fields->check) || (request->selected && !narrow(mute, list)))
+        if (!text_is(mute->check, request->fields->check) ||
+            (request->selected && !narrow(mute, list)))
             continue;
         any = true;
         if (!request->selected || !*mute->nodes)
@@ -135,7 +140,8 @@ int order_unmute(struct request *request, struct err *err)
 
 int order_pause(struct request *request, struct err *err)
 {
-    return request->selected ? err_set(err, "a pause is for all nodes") : add_mute(request, NULL, err);
+    return request->selected ? err_set(err, "a pause is for all nodes")
+                             : add_mute(request, NULL, err);
 }
 
 int order_unpause(struct request *request, struct err *err)

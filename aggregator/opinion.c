@@ -65,7 +65,8 @@ static struct tally count_answers(const struct topic *topic)
         if (!finding || !(*witness)->contact.live)
             continue;
         tally.failed += finding->status == HEALTH_FAIL;
-        tally.passed += finding->status <= HEALTH_WARN && finding->asked_at >= topic->opinion.asked_at;
+        tally.passed +=
+            finding->status <= HEALTH_WARN && finding->asked_at >= topic->opinion.asked_at;
     }
     return tally;
 }

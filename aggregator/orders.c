@@ -38,22 +38,27 @@ static void order_free(struct order *order)
     free(order);
 }
 
-static void set_outcome(struct order *order, const struct node *node, const char *outcome, json_t *why)
+static void set_outcome(struct order *order, const struct node *node, const char *outcome,
+                        json_t *why)
 {
-    json_object_set_new(order->outcomes, node->name,
-                        json_pack("{ss ss so*}", "node", node->name, "outcome", outcome, "why", why));
+    json_object_set_new(
+        order->outcomes, node->name,
+        json_pack("{ss ss so*}", "node", node->name, "outcome", outcome, "why", why));
 }
 
 static enum verb weigh_drain(struct order *order, const struct node *node)
 {
     const struct slurm_view *slurm = &node->slurm;
     if (ownership_is_theirs(node))
-        set_outcome(order, node, "skipped", json_sprintf("drained by someone else: %s", slurm->reason));
-    else if (slurm->flags & SLURM_BUSY && !ownership_is_ours(node))
         set_outcome(order, node, "skipped",
-                    json_sprintf("%s in Slurm; a drain could keep it from coming back", slurm->state));
+                    json_sprintf("drained by someone else: %s", slurm->reason));
+    else if (slurm->flags & SLURM_BUSY && !ownership_is_ours(node))
+        set_outcome(
+            order, node, "skipped",
+            json_sprintf("%s in Slurm; a drain could keep it from coming back", slurm->state));
     else if (slurm->flags & SLURM_CLOUD && !fleet->settings.drain_cloud)
-        set_outcome(order, node, "skipped", json_string("a cloud node, and DrainCloudNodes is not set"));
+        set_outcome(order, node, "skipped",
+                    json_string("a cloud node, and DrainCloudNodes is not set"));
     else
         return VERB_DRAIN;
     return VERB_NONE;
@@ -70,8 +75,10 @@ static enum verb weigh_resume(struct order *order, const struct node *node)
         set_outcome(order, node, "skipped", json_sprintf("someone else's: %s", slurm->reason));
     else if (!order->force && failure)
         set_outcome(order, node, "skipped", json_sprintf("still fails: %s", failure->summary));
-    else if (slurm->flags & SLURM_INVALID_REG || (needs_resume && slurm->flags & SLURM_BUSY & ~(unsigned)SLURM_DOWN))
-        set_outcome(order, node, "skipped", json_sprintf("%s in Slurm; use scontrol", slurm->state));
+    else if (slurm->flags & SLURM_INVALID_REG ||
+             (needs_resume && slurm->flags & SLURM_BUSY & ~(unsigned)SLURM_DOWN))
+        set_outcome(order, node, "skipped",
+                    json_sprintf("%s in Slurm; use scontrol", slurm->state));
     else if (!order->force && needs_resume && slurm->flags & SLURM_NOT_RESPONDING)
         set_outcome(order, node, "skipped", json_string("still fails: down and not responding"));
     else
@@ -103,7 +110,8 @@ static void finish(struct task *task, const struct changes *changes, const char 
     aggregator_save(&ignored);
     vec_each (change, changes)
         if (change->done)
-            set_outcome(order, change->node, order->kind == ORDER_DRAIN ? "drained" : "resumed", NULL);
+            set_outcome(order, change->node, order->kind == ORDER_DRAIN ? "drained" : "resumed",
+                        NULL);
     struct reply reply = reply_begin(order->peer, "nodes");
     AUTO_FREE char *cause = text_clean(xstrdup(error ?: ""));
     vec_each (node, &task->nodes) {
@@ -121,9 +129,15 @@ static struct order *order_new(struct request *request, int kind)
     size_t count = request->nodes.count;
     bool large = count > LARGE_CHANGE || (count > 2 && 2 * count > fleet->nodes.count);
     struct order *order = xcalloc(1, sizeof *order);
-    *order = (struct order){{request->nodes, plan, finish}, request->peer, kind, xstrdup(request->admin),
-                            text_clean(xstrdup(fields->text)), fields->force, large && !fields->yes,
-                            request->now, json_object()};
+    *order = (struct order){{request->nodes, plan, finish},
+                            request->peer,
+                            kind,
+                            xstrdup(request->admin),
+                            text_clean(xstrdup(fields->text)),
+                            fields->force,
+                            large && !fields->yes,
+                            request->now,
+                            json_object()};
     request->nodes = (struct nodes){0};
     peer_hold(order->peer);
     order->peer->deadline = request->now + ORDER_PATIENCE;
@@ -164,7 +178,8 @@ static void report_recheck(struct order *order, int64_t now)
     struct reply reply = reply_begin(order->peer, "nodes");
     vec_each (node, &order->task.nodes) {
         json_t *described = describe_node(fleet, *node, DEPTH_PROBLEMS, now);
-        json_object_set_new(described, "answered", json_boolean(has_answered(*node, order->asked_at)));
+        json_object_set_new(described, "answered",
+                            json_boolean(has_answered(*node, order->asked_at)));
         reply_add(&reply, described);
     }
     reply_end(&reply, describe_cluster(fleet));

@@ -47,7 +47,12 @@ static struct event event_of(struct node *node, const char *kind, const char *by
     char *check = node->claim ? node->claim->check : NULL;
     const struct finding *cause = node_finding_named(node, check);
     const struct incident *incident = cause ? cause->topic->incident : NULL;
-    return (struct event){now, kind, NULL, node->name, check, .by = (char *)by,
+    return (struct event){now,
+                          kind,
+                          NULL,
+                          node->name,
+                          check,
+                          .by = (char *)by,
                           .incident = incident ? incident->id : 0};
 }
 
@@ -103,7 +108,8 @@ static void reconcile(struct fleet *fleet, struct node *node, bool by_slurm, int
     } else if (!drained) {
         note_lifted(fleet, node, by_slurm, now);
         return;
-    } else if (!plainly || (*slurm->reason && !is_same_reason(slurm->reason, claim->former_reason))) {
+    } else if (!plainly ||
+               (*slurm->reason && !is_same_reason(slurm->reason, claim->former_reason))) {
         fleet_record(fleet, event_of(node, "release", NULL, now),
                      "the drain is now someone else's: %s", slurm->reason);
         ownership_drop(node);
@@ -173,8 +179,8 @@ static struct claim *claim_copy(const struct claim *claim)
     struct claim *copy = xcalloc(1, sizeof *copy);
     if (claim)
         *copy = *claim;
-    char **texts[] = {&copy->reason,  &copy->former_reason, &copy->check,
-                      &copy->summary, &copy->by,            &copy->lifted_by};
+    char **texts[] = {&copy->reason, &copy->former_reason, &copy->check, &copy->summary,
+                      &copy->by,     &copy->lifted_by};
     for (size_t i = 0; i < LENGTH(texts); i++)
         *texts[i] = *texts[i] ? xstrdup(*texts[i]) : NULL;
     return copy;

@@ -13,7 +13,8 @@ enum { REASON_SIZE = 200 }; /* Slurm's accounting keeps 255 bytes, and Slurm app
 enum {
     SLURM_POWER_CHANGING = SLURM_POWER_PENDING | SLURM_POWERING_UP | SLURM_POWERING_DOWN,
     /* A node in any of these states is never drained. */
-    SLURM_BUSY = SLURM_DOWN | SLURM_FUTURE | SLURM_REBOOT | SLURM_POWER_CHANGING | SLURM_POWERED_DOWN,
+    SLURM_BUSY =
+        SLURM_DOWN | SLURM_FUTURE | SLURM_REBOOT | SLURM_POWER_CHANGING | SLURM_POWERED_DOWN,
 };
 
 /* One node's part in a request to Slurm. */

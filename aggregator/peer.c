@@ -84,13 +84,15 @@ static void on_identity(struct peer *peer, const Shealth__Identity *identity, in
 {
     struct node *node = fleet_find(fleet, identity->node);
     if (!*peer->host.text || (peer->uid != 0 && peer->uid != aggregator.slurmd_uid)) {
-        server_refuse(peer, "uid %u may not report: only root and SlurmdUser may, over TCP", peer->uid);
+        server_refuse(peer, "uid %u may not report: only root and SlurmdUser may, over TCP",
+                      peer->uid);
     } else if (peer->node && (peer->node != node || peer->resident != identity->resident)) {
         server_refuse(peer, "this session is %s's", peer->node->name);
     } else if (!node || !node->slurm.listed) {
         roster_doubt();
         server_refuse(peer, "Slurm has no node named '%.64s'", identity->node);
-    } else if (!evidence_identity(fleet, node, peer->host.text, identity, &aggregator.reference, now)) {
+    } else if (!evidence_identity(fleet, node, peer->host.text, identity, &aggregator.reference,
+                                  now)) {
         server_refuse(peer, "%s is already reported by %s", node->name, node->contact.host);
     } else if (!peer->node) {
         begin_session(peer, node, identity->resident, now);
@@ -122,7 +124,8 @@ static void on_proof_read(struct munge_job *job)
                 memcmp(job->vouch.caller_key, peer->link.session.caller_key, KEY_SIZE) == 0;
     if (is_session_of_node(peer) && (fits || job->status == CREDENTIAL_WRONG_KEY)) {
         peer->proofs = fits ? job->vouch.counter : peer->proofs;
-        evidence_proof(fleet, peer->node, job->status, job->vouch.skew, peer->proving_asked_at, clock_steady());
+        evidence_proof(fleet, peer->node, job->status, job->vouch.skew, peer->proving_asked_at,
+                       clock_steady());
         aggregator_wake();
     }
     peer->proving = false;

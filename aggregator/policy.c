@@ -24,7 +24,8 @@ static struct decision act(enum standing standing, enum verb verb, const struct 
     return (struct decision){standing, verb, cause ? cause->topic : NULL};
 }
 
-bool policy_counts(const struct fleet *fleet, const struct node *node, const struct finding *finding)
+bool policy_counts(const struct fleet *fleet, const struct node *node,
+                   const struct finding *finding)
 {
     return finding_health(finding) == HEALTH_FAIL && !finding->consequence &&
            !fleet_mute(fleet, node, finding->topic->name);
@@ -240,7 +241,7 @@ static struct decision decide(const struct review *review)
 static void record_hold(struct fleet *fleet, struct node *node, int64_t now)
 {
     static const enum standing noteworthy[] = {
-        STANDING_PAUSED, STANDING_SPARED, STANDING_CLOUD,    STANDING_BUDGET,
+        STANDING_PAUSED, STANDING_SPARED,   STANDING_CLOUD,        STANDING_BUDGET,
         STANDING_SHARED, STANDING_FLAPPING, STANDING_NEEDS_RESUME, STANDING_OBSERVING,
     };
     const struct decision *decision = &node->decision;
@@ -252,7 +253,8 @@ static void record_hold(struct fleet *fleet, struct node *node, int64_t now)
         node->recorded = decision->standing;
         fleet_record(fleet,
                      (struct event){now, "hold", NULL, node->name,
-                                    decision->cause ? decision->cause->name : NULL, .by = "shealth"},
+                                    decision->cause ? decision->cause->name : NULL,
+                                    .by = "shealth"},
                      "%s", explanation.why);
     }
 }
@@ -263,7 +265,8 @@ static void expire_mutes(struct fleet *fleet, int64_t now)
         struct mute *mute = &fleet->mutes.items[i];
         if (now < mute->until)
             continue;
-        fleet_record(fleet, (struct event){now, mute->check ? "unmute" : "unpause", .check = mute->check},
+        fleet_record(fleet,
+                     (struct event){now, mute->check ? "unmute" : "unpause", .check = mute->check},
                      "its time is up: %s", mute->why);
         mute_free(mute);
         *mute = fleet->mutes.items[--fleet->mutes.count];

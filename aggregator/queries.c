@@ -34,16 +34,18 @@ int query_status(struct request *request, struct err *err)
         drained += ownership_is_ours(node);
         would_drain += node->claim && node->claim->imagined;
         if (fields->all_nodes || is_worth_showing(node))
-            reply_add(&reply, describe_node(fleet, node, fields->all_checks ? DEPTH_CHECKS : DEPTH_PROBLEMS,
-                                            request->now));
+            reply_add(&reply,
+                      describe_node(fleet, node, fields->all_checks ? DEPTH_CHECKS : DEPTH_PROBLEMS,
+                                    request->now));
     }
     json_t *by_status = json_object(), *rest = describe_cluster(fleet);
     for (enum status status = 0; status < STATUS_COUNT; status++)
         json_object_set_new(by_status, status_name(status), json_integer(counts[status]));
-    json_object_update_new(rest, json_pack("{so sI sI so* sI ss}", "counts", by_status, "drained", drained,
-                                           "would_drain", would_drain, "slurm_read_at",
-                                           describe_time(roster_health.table_read_at), "aggregator_uid",
-                                           (json_int_t)geteuid(), "version", VERSION));
+    json_object_update_new(rest,
+                           json_pack("{so sI sI so* sI ss}", "counts", by_status, "drained",
+                                     drained, "would_drain", would_drain, "slurm_read_at",
+                                     describe_time(roster_health.table_read_at), "aggregator_uid",
+                                     (json_int_t)geteuid(), "version", VERSION));
     reply_end(&reply, rest);
     return 0;
 }
@@ -59,8 +61,9 @@ static struct history_filter filter_for(const struct request *request, int64_t l
         json_array_append_new(names, json_string(request->nodes.items[i]->name));
     char *nodes_json = request->selected ? must(json_dumps(names, JSON_COMPACT)) : NULL;
     json_decref(names);
-    return (struct history_filter){nodes_json, *fields->check ? fields->check : NULL, fields->incident,
-                                   fields->duration > 0 ? clock_wall() - fields->duration : 0, limit};
+    return (struct history_filter){
+        nodes_json, *fields->check ? fields->check : NULL, fields->incident,
+        fields->duration > 0 ? clock_wall() - fields->duration : 0, limit};
 }
 
 static void add_event(const struct event *event, void *list)
@@ -76,7 +79,8 @@ static void add_offender(const struct offender *offender, void *list)
                                           "last", (json_int_t)(offender->last_at / SECOND)));
 }
 
-static void reply_with_list(struct request *request, const char *name, const json_t *list, json_t *rest)
+static void reply_with_list(struct request *request, const char *name, const json_t *list,
+                            json_t *rest)
 {
     struct reply reply = reply_begin(request->peer, name);
     for (size_t i = 0; i < json_array_size(list); i++)
@@ -98,12 +102,14 @@ int query_log(struct request *request, struct err *err)
 
 int query_top(struct request *request, struct err *err)
 {
-    struct history_filter filter = filter_for(request, request->fields->all_nodes ? MAX_NODES : TOP_NODES);
+    struct history_filter filter =
+        filter_for(request, request->fields->all_nodes ? MAX_NODES : TOP_NODES);
     AUTO_FREE const char *nodes_json = filter.nodes_json;
     CLEANUP(json_decrefp) json_t *nodes = json_array();
     if (journal_offenders(aggregator.journal, &filter, add_offender, nodes, err) < 0)
         return -1;
-    reply_with_list(request, "nodes", nodes, json_pack("{sI}", "since", (json_int_t)(filter.since / SECOND)));
+    reply_with_list(request, "nodes", nodes,
+                    json_pack("{sI}", "since", (json_int_t)(filter.since / SECOND)));
     return 0;
 }
 

@@ -14,11 +14,16 @@ static const struct handler {
     request_handler *serve;
     bool for_admins;
 } handlers[] = {
-    {"status", query_status},     {"why", query_why},
-    {"log", query_log},           {"top", query_top},
-    {"recheck", order_recheck, true}, {"drain", order_drain, true},
-    {"resume", order_resume, true},   {"mute", order_mute, true},
-    {"unmute", order_unmute, true},   {"pause", order_pause, true},
+    {"status", query_status},
+    {"why", query_why},
+    {"log", query_log},
+    {"top", query_top},
+    {"recheck", order_recheck, true},
+    {"drain", order_drain, true},
+    {"resume", order_resume, true},
+    {"mute", order_mute, true},
+    {"unmute", order_unmute, true},
+    {"pause", order_pause, true},
     {"unpause", order_unpause, true},
 };
 
@@ -109,7 +114,8 @@ static int authorise(const struct request *request, const struct handler *handle
         return err_set(err, "uid %u may not %s: that takes root, SlurmUser or one of AdminUsers",
                        request->peer->uid, handler->command);
     if (text_list_has(hidden, "nodes") || text_list_has(hidden, "node"))
-        return err_set(err, "PrivateData in slurm.conf hides the nodes from uid %u", request->peer->uid);
+        return err_set(err, "PrivateData in slurm.conf hides the nodes from uid %u",
+                       request->peer->uid);
     if (!admission_may_query(request->now) || server_unread_bytes() > MAX_UNREAD_BYTES)
         return err_set(err, "the aggregator is busy with other queries; try again");
     return 0;
@@ -118,16 +124,18 @@ static int authorise(const struct request *request, const struct handler *handle
 static int dispatch(struct request *request, struct err *err)
 {
     const struct handler *handler = handlers;
-    while (handler < handlers + LENGTH(handlers) && !text_is(handler->command, request->fields->command))
+    while (handler < handlers + LENGTH(handlers) &&
+           !text_is(handler->command, request->fields->command))
         handler++;
     if (handler == handlers + LENGTH(handlers))
         return err_set(err, "this aggregator (version " VERSION ") has no command '%.40s'",
                        request->fields->command);
     if (authorise(request, handler, err) < 0 || select_nodes(request, err) < 0)
         return -1;
-    if (strlen(request->fields->text) > MAX_MESSAGE || strlen(request->fields->check) >= CHECK_NAME_SIZE)
-        return err_set(err, "a message may have %d bytes at most, and a check's name %d", MAX_MESSAGE,
-                       CHECK_NAME_SIZE - 1);
+    if (strlen(request->fields->text) > MAX_MESSAGE ||
+        strlen(request->fields->check) >= CHECK_NAME_SIZE)
+        return err_set(err, "a message may have %d bytes at most, and a check's name %d",
+                       MAX_MESSAGE, CHECK_NAME_SIZE - 1);
     aggregator_review(); /* a decision is good only until the fleet next changes */
     return handler->serve(request, err);
 }

@@ -31,7 +31,8 @@ static void check_file_limit(void)
     vec_each (node, &fleet->nodes)
         needed += (*node)->slurm.listed;
     if (getrlimit(RLIMIT_NOFILE, &files) == 0 && files.rlim_cur < needed)
-        aggregator_notice("files", HEALTH_WARN, "the limit on open files is too low for this cluster",
+        aggregator_notice("files", HEALTH_WARN,
+                          "the limit on open files is too low for this cluster",
                           "it is %zu; set LimitNOFILE or ulimit -Hn to at least %zu",
                           (size_t)files.rlim_cur, needed);
     else
@@ -141,7 +142,8 @@ void roster_enter(const struct slurm_rows *rows, bool whole, const char *error, 
     table.failed = error;
     roster_health.errors += error != NULL;
     if (error)
-        aggregator_notice("slurmctld", HEALTH_FAIL, "Slurm cannot be read, so nothing is changed", "%s", error);
+        aggregator_notice("slurmctld", HEALTH_FAIL, "Slurm cannot be read, so nothing is changed",
+                          "%s", error);
     else
         aggregator_notice("slurmctld", HEALTH_OK, "slurmctld answers", "%s", "");
     if (!error && whole)

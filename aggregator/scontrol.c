@@ -48,7 +48,8 @@ static void read_nodes(const struct nodes *nodes, slurm_read_done *done, void *o
     for (size_t i = 0; nodes && i < nodes->count; i++) /* sinfo omits a node in no partition */
         call.whole |= !nodes->items[i]->slurm.partition_names;
     if (call.whole) {
-        run((const char *[]){"scontrol", "-a", "--future", "show", "node", NULL}, SLURM_TABLE_TIMEOUT, call);
+        run((const char *[]){"scontrol", "-a", "--future", "show", "node", NULL},
+            SLURM_TABLE_TIMEOUT, call);
         return;
     }
     AUTO_FREE char *list = nodes->count <= SLURM_MAX_BATCH ? nodes_fold(nodes) : NULL;
@@ -68,7 +69,8 @@ static void update_nodes(const struct nodes *nodes, const char *state, const cha
     if (reason)
         vec_push(&argv, xformat("Reason=%s", reason));
     vec_push(&argv, NULL);
-    run((const char *const *)argv.items, SLURM_TIMEOUT, (struct call){.update_done = done, .owner = owner});
+    run((const char *const *)argv.items, SLURM_TIMEOUT,
+        (struct call){.update_done = done, .owner = owner});
 }
 
 const struct slurm_backend slurm_scontrol = {read_nodes, update_nodes};

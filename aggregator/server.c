@@ -115,7 +115,8 @@ static void welcome(struct peer *peer, struct munge_job *job)
     if (job->status == CREDENTIAL_NO_MUNGED)
         err_wrap(&job->err, "the controller's munged");
     if (job->status != CREDENTIAL_GOOD ||
-        session_begin(&peer->link.session, &job->keys, job->vouch.caller_key, false, &job->err) < 0) {
+        session_begin(&peer->link.session, &job->keys, job->vouch.caller_key, false, &job->err) <
+            0) {
         server_refuse(peer, "%s", job->err.text);
         return;
     }

@@ -8,7 +8,8 @@
 #define SLURM_TABLE_TIMEOUT MINUTE
 enum { SLURM_MAX_BATCH = 1024 }; /* nodes named in one call */
 
-/* A row's name may be a host list. If whole is set, each is one node and all its fields are there. */
+/* A row's name may be a host list. If whole is set, each is one node and all its fields are there.
+ */
 typedef void slurm_read_done(const struct slurm_rows *rows, bool whole, const char *error,
                              void *owner);
 typedef void slurm_update_done(const char *error, void *owner);

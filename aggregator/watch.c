@@ -39,8 +39,10 @@ static void keep(struct watch *watch, const char *path, int64_t now)
 {
     const struct fleet *fleet = &aggregator.fleet;
     int64_t elapsed = now - watch->began_at;
-    if (watch->path && elapsed >= fleet->settings.timeout && watch->began_at >= fleet->listening_since)
-        aggregator_notice(watch->name, HEALTH_FAIL, SUMMARY("the controller's %s hangs", watch->name),
+    if (watch->path && elapsed >= fleet->settings.timeout &&
+        watch->began_at >= fleet->listening_since)
+        aggregator_notice(watch->name, HEALTH_FAIL,
+                          SUMMARY("the controller's %s hangs", watch->name),
                           "%s has not answered for %s", watch->path, units_duration(elapsed).text);
     if (watch->path || elapsed < fleet->settings.interval)
         return;
@@ -57,7 +59,8 @@ void watch_tick(int64_t now)
     const char *own_host = config_text(&aggregator.setup->config, "Aggregator");
     bool on_controller = !own_host;
     vec_each (controller, &slurm->controllers)
-        on_controller |= text_is(own_host, controller->name) || text_is(own_host, controller->address);
+        on_controller |=
+            text_is(own_host, controller->name) || text_is(own_host, controller->address);
     if (on_controller)
         keep(&state, slurm_conf_get(slurm, "StateSaveLocation", "/var/spool"), now);
 }

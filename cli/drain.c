@@ -7,11 +7,13 @@ static void print_outcomes(const json_t *reply)
 {
     AUTO_FOLDING struct folding folding = {0};
     EACH_ITEM (node, reply, "nodes")
-        folding_add(&folding, text_field(node, "node"), "",
-                    (const char *[FOLD_COLUMNS]){text_field(node, "outcome"), text_field(node, "why")});
+        folding_add(
+            &folding, text_field(node, "node"), "",
+            (const char *[FOLD_COLUMNS]){text_field(node, "outcome"), text_field(node, "why")});
     vec_each (fold, &folding.folds) {
         AUTO_FREE char *nodes = hostlist_fold(&fold->nodes);
-        output_paragraph(0, "", "%s %s%s%s", fold->cells[0], nodes, *fold->cells[1] ? ": " : "", fold->cells[1]);
+        output_paragraph(0, "", "%s %s%s%s", fold->cells[0], nodes, *fold->cells[1] ? ": " : "",
+                         fold->cells[1]);
     }
     if (!folding.folds.count)
         puts("No nodes were named, so nothing was changed.");

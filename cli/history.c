@@ -14,8 +14,8 @@ static void add_rows(struct libscols_table *table, struct folding *folding)
 {
     vec_each (fold, &folding->folds) {
         AUTO_FREE char *nodes = hostlist_fold(&fold->nodes);
-        table_add(table, fold->cells[0], *nodes ? nodes : "-", fold->cells[1], *fold->cells[2] ? fold->cells[2] : "-",
-                  fold->cells[3]);
+        table_add(table, fold->cells[0], *nodes ? nodes : "-", fold->cells[1],
+                  *fold->cells[2] ? fold->cells[2] : "-", fold->cells[3]);
     }
     folding_free(folding);
 }
@@ -37,10 +37,12 @@ void history_print(const json_t *reply)
         json_object_set_new(folded, node, json_true());
         second = number_field(event, "time");
         folding_add(&folding, node, "",
-                    (const char *[FOLD_COLUMNS]){
-                        units_local_time(second * SECOND).text,
-                        text_list_has("check,contact,controller", kind) ? text_field(event, "status") : kind,
-                        text_field(event, "by"), text_field(event, "text"), *node ? "node" : "cluster"});
+                    (const char *[FOLD_COLUMNS]){units_local_time(second * SECOND).text,
+                                                 text_list_has("check,contact,controller", kind)
+                                                     ? text_field(event, "status")
+                                                     : kind,
+                                                 text_field(event, "by"), text_field(event, "text"),
+                                                 *node ? "node" : "cluster"});
     }
     add_rows(table, &folding);
     table_print(table);
@@ -62,7 +64,8 @@ int command_log(const struct invocation *invocation)
         puts("Nothing in the history matches.");
     fflush(stdout);
     if (flag_field(reply, "truncated"))
-        log_warning("these are only the newest %zu events; name nodes, a check or an incident", count);
+        log_warning("these are only the newest %zu events; name nodes, a check or an incident",
+                    count);
     return 0;
 }
 
@@ -71,7 +74,7 @@ int command_top(const struct invocation *invocation)
     Shealth__Request request = SHEALTH__REQUEST__INIT;
     request.command = "top";
     request.duration = TOP_PERIOD;
-    request.all_nodes = invocation->all;
+    request.all_nodes = invocation->all != NULL;
     AUTO_JSON json_t *reply = query_command(invocation, &request, 0);
     if (!reply)
         return EXIT_ERROR;

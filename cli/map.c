@@ -14,15 +14,22 @@ static const struct cell {
     const char *status, *meaning;
     char shape;
 } cells[] = {
-    {"ok", "ok", '.'},           {"warn", "warn", 'w'},       {"fail", "fail", 'X'},
-    {"fail", "fail and drained", 'D'}, {"warn", "drained", 'd'}, {"unknown", "unknown", '?'},
-    {"silent", "silent", 'S'},   {"off", "off", '_'},         {"unmonitored", "unmonitored", '-'},
+    {"ok", "ok", '.'},
+    {"warn", "warn", 'w'},
+    {"fail", "fail", 'X'},
+    {"fail", "fail and drained", 'D'},
+    {"warn", "drained", 'd'},
+    {"unknown", "unknown", '?'},
+    {"silent", "silent", 'S'},
+    {"off", "off", '_'},
+    {"unmonitored", "unmonitored", '-'},
 };
 
 static const struct cell *cell_of(const json_t *node)
 {
     const char *meaning = text_field(node, "status");
-    if (*text_field(json_object_get(node, "slurm"), "drained_by") && text_list_has("ok,warn,fail", meaning))
+    if (*text_field(json_object_get(node, "slurm"), "drained_by") &&
+        text_list_has("ok,warn,fail", meaning))
         meaning = text_is(meaning, "fail") ? "fail and drained" : "drained";
     const struct cell *unknown = NULL;
     for (const struct cell *cell = cells; cell < cells + LENGTH(cells); cell++) {
@@ -60,7 +67,8 @@ static struct layout lay_out(size_t longest_label, size_t largest_group)
     size_t label = MIN(longest_label, MAX_LABEL), around = label + 1 + TALLY_WIDTH;
     size_t room = MAX(output_width(), around + BLOCK + 1) - around;
     size_t row_length = MIN(room / (BLOCK + 1) * BLOCK, largest_group);
-    return (struct layout){(int)label, row_length, MAX(output_width() / (around + width_of(row_length) + GAP), 1)};
+    return (struct layout){(int)label, row_length,
+                           MAX(output_width() / (around + width_of(row_length) + GAP), 1)};
 }
 
 static void print_cell(const struct cell *cell)
@@ -71,12 +79,14 @@ static void print_cell(const struct cell *cell)
         printf("%s%c%s", output_colour(cell->status), cell->shape, output_colour_end());
 }
 
-static void print_group(const struct place *places, size_t count, const struct layout *layout, bool ends_line)
+static void print_group(const struct place *places, size_t count, const struct layout *layout,
+                        bool ends_line)
 {
     size_t bad = 0, in_row = 0;
     for (size_t i = 0; i < count; i++, in_row++) {
         if (i % layout->row_length == 0) {
-            printf("%s%-*.*s ", i ? "\n" : "", layout->label_width, MAX_LABEL, i ? "" : places->group);
+            printf("%s%-*.*s ", i ? "\n" : "", layout->label_width, MAX_LABEL,
+                   i ? "" : places->group);
             in_row = 0;
         } else if (in_row % BLOCK == 0) {
             putchar(' ');
@@ -146,7 +156,8 @@ static int show_map(const struct invocation *invocation)
     VEC(struct place) places = {0};
     EACH_ITEM (node, reply, "nodes") {
         const char *group = text_field(node, by_switch ? "switch" : "partition");
-        vec_push(&places, (struct place){*group ? group : "(none)", text_field(node, "node"), cell_of(node)});
+        vec_push(&places, (struct place){*group ? group : "(none)", text_field(node, "node"),
+                                         cell_of(node)});
     }
     overview_summary(reply);
     overview_cluster(reply);

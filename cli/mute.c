@@ -11,7 +11,8 @@ static int change(const struct invocation *invocation, char *verb, bool takes_ch
     if (!reply)
         return EXIT_ERROR;
     (invocation->json ? output_json : overview_mutes)(reply);
-    if (!invocation->json && !json_object_get(reply, "paused") && !json_array_size(json_object_get(reply, "mutes")))
+    if (!invocation->json && !json_object_get(reply, "paused") &&
+        !json_array_size(json_object_get(reply, "mutes")))
         puts("Nothing is muted or paused.");
     if (flag_field(reply, "saved"))
         return 0;

@@ -12,7 +12,8 @@
 enum { LABEL_WIDTH = 10, WATCH_SECONDS = 2, MAX_LIST_WIDTH = 40 };
 
 /* The worst first. */
-static const char *const statuses[] = {"fail", "unknown", "silent", "warn", "unmonitored", "off", "ok"};
+static const char *const statuses[] = {"fail",        "unknown", "silent", "warn",
+                                       "unmonitored", "off",     "ok"};
 
 struct short_text overview_age(const json_t *reply, int64_t seconds)
 {
@@ -31,8 +32,8 @@ void overview_summary(const json_t *reply)
         const char *status = statuses[(i + LENGTH(statuses) - 1) % LENGTH(statuses)]; /* ok first */
         if (!number_field(counts, status))
             continue;
-        printf("%s%s%d %s%s", separator, output_colour(status), (int)number_field(counts, status), status,
-               output_colour_end());
+        printf("%s%s%d %s%s", separator, output_colour(status), (int)number_field(counts, status),
+               status, output_colour_end());
         separator = ", ";
     }
     if (number_field(reply, "drained"))
@@ -56,10 +57,12 @@ void overview_mutes(const json_t *reply)
 {
     const json_t *pause = json_object_get(reply, "paused");
     if (pause)
-        output_paragraph(LABEL_WIDTH, "paused", "by %s until %s: %s. Nothing is drained or resumed.",
+        output_paragraph(LABEL_WIDTH, "paused",
+                         "by %s until %s: %s. Nothing is drained or resumed.",
                          text_field(pause, "by"), until_text(pause).text, text_field(pause, "why"));
     EACH_ITEM (mute, reply, "mutes")
-        output_paragraph(LABEL_WIDTH, "muted", "%s on %s, by %s until %s: %s", text_field(mute, "check"),
+        output_paragraph(LABEL_WIDTH, "muted", "%s on %s, by %s until %s: %s",
+                         text_field(mute, "check"),
                          *text_field(mute, "nodes") ? text_field(mute, "nodes") : "all nodes",
                          text_field(mute, "by"), until_text(mute).text, text_field(mute, "why"));
 }
@@ -69,7 +72,8 @@ static void print_incident(const json_t *reply, const json_t *incident)
     int id = (int)number_field(incident, "id"), failing = (int)number_field(incident, "failing");
     char common[512] = "";
     EACH_ITEM (shared, incident, "common")
-        text_append(common, sizeof common, "%s%s", *common ? ", " : " In common: ", json_string_value(shared));
+        text_append(common, sizeof common, "%s%s",
+                    *common ? ", " : " In common: ", json_string_value(shared));
     if (!failing) {
         output_paragraph(LABEL_WIDTH, "incident", "%d: %s. No node reports it now.", id,
                          text_field(incident, "summary"));
@@ -77,21 +81,25 @@ static void print_incident(const json_t *reply, const json_t *incident)
     }
     output_paragraph(LABEL_WIDTH, "incident", "%d: %s on %s (%d of %d nodes) for %s.%s%s", id,
                      text_field(incident, "summary"), text_field(incident, "nodes"), failing,
-                     (int)number_field(incident, "of"), overview_age(reply, number_field(incident, "since")).text,
-                     common, *common ? "." : "");
+                     (int)number_field(incident, "of"),
+                     overview_age(reply, number_field(incident, "since")).text, common,
+                     *common ? "." : "");
     if (flag_field(incident, "held"))
-        output_paragraph(LABEL_WIDTH, "", "shealth drains none for it, so jobs still start there. To stop "
-                         "that: shealth drain --incident %d -m TEXT", id);
+        output_paragraph(LABEL_WIDTH, "",
+                         "shealth drains none for it, so jobs still start there. To stop "
+                         "that: shealth drain --incident %d -m TEXT",
+                         id);
 }
 
 void overview_cluster(const json_t *reply)
 {
     int64_t read_at = number_field(reply, "slurm_read_at");
     EACH_ITEM (notice, reply, "notices") {
-        output_paragraph(LABEL_WIDTH, text_field(notice, "status"), "%s (%s)", text_field(notice, "summary"),
-                         text_field(notice, "detail"));
+        output_paragraph(LABEL_WIDTH, text_field(notice, "status"), "%s (%s)",
+                         text_field(notice, "summary"), text_field(notice, "detail"));
         if (text_is(text_field(notice, "name"), "slurmctld") && read_at)
-            output_paragraph(LABEL_WIDTH, "", "What is shown of Slurm is %s old.", overview_age(reply, read_at).text);
+            output_paragraph(LABEL_WIDTH, "", "What is shown of Slurm is %s old.",
+                             overview_age(reply, read_at).text);
     }
     overview_mutes(reply);
     EACH_ITEM (incident, reply, "incidents")
@@ -107,7 +115,8 @@ static const char *action_of(const json_t *node)
 static char *slurm_words(const json_t *node)
 {
     const json_t *slurm = json_object_get(node, "slurm");
-    bool theirs = !*text_field(slurm, "drained_by") || text_is(text_field(slurm, "drained_by"), "other");
+    bool theirs =
+        !*text_field(slurm, "drained_by") || text_is(text_field(slurm, "drained_by"), "other");
     const char *reason = theirs ? text_field(slurm, "reason") : "";
     if (!*reason)
         return xstrdup(action_of(node));
@@ -120,7 +129,8 @@ static void fold_node(struct folding *folding, const json_t *node, bool with_pas
     AUTO_FREE char *action = slurm_words(node);
     bool shown = *text_field(node, "detail");
     if (shown) { /* its checks are only the last that we heard */
-        folding_add(folding, name, "", (const char *[FOLD_COLUMNS]){status, text_field(node, "detail"), action});
+        folding_add(folding, name, "",
+                    (const char *[FOLD_COLUMNS]){status, text_field(node, "detail"), action});
         return;
     }
     EACH_ITEM (check, node, "checks") {
@@ -129,19 +139,24 @@ static void fold_node(struct folding *folding, const json_t *node, bool with_pas
             continue;
         shown |= text_is(verdict, status) && !text_is(verdict, "ok");
         folding_add(folding, name, text_field(check, "detail"),
-                    (const char *[FOLD_COLUMNS]){verdict, text_field(check, "summary"),
-                                                 flag_field(check, "muted") ? "muted"
-                                                 : text_is(verdict, status) && !text_is(verdict, "ok") ? action : ""});
+                    (const char *[FOLD_COLUMNS]){
+                        verdict, text_field(check, "summary"),
+                        flag_field(check, "muted")                            ? "muted"
+                        : text_is(verdict, status) && !text_is(verdict, "ok") ? action
+                                                                              : ""});
     }
     if (!shown && (*action || !with_passed_checks))
-        folding_add(folding, name, "",
-                    (const char *[FOLD_COLUMNS]){status, text_is(status, "ok") ? "all checks pass" : "see 'shealth why'", action});
+        folding_add(
+            folding, name, "",
+            (const char *[FOLD_COLUMNS]){
+                status, text_is(status, "ok") ? "all checks pass" : "see 'shealth why'", action});
 }
 
 static void add_row(struct libscols_table *table, const struct fold *fold)
 {
     AUTO_FREE char *nodes = hostlist_fold(&fold->nodes);
-    AUTO_FREE char *finding = xformat(fold->detail && *fold->detail ? "%s (%s)" : "%s", fold->cells[1], fold->detail);
+    AUTO_FREE char *finding =
+        xformat(fold->detail && *fold->detail ? "%s (%s)" : "%s", fold->cells[1], fold->detail);
     /* One long list would push every row off the screen. --hostlist has them all. */
     if (isatty(STDOUT_FILENO) && strlen(nodes) > MAX_LIST_WIDTH)
         text_format(nodes + MAX_LIST_WIDTH - 12, 13, "... (%zu)", fold->nodes.count);

@@ -45,22 +45,27 @@ static int collect(struct channel *channel, FILE *text, struct err *err)
 static int dial(struct channel *channel, const struct setup *setup, struct err *err)
 {
     void (*before)(int) = signal(SIGPIPE, SIG_IGN); /* for libmunge */
-    int status = channel_dial_local(channel, setup, NULL, err) == 0 ? 0 : channel_dial(channel, setup, NULL, err);
+    int status = channel_dial_local(channel, setup, NULL, err) == 0
+                     ? 0
+                     : channel_dial(channel, setup, NULL, err);
     signal(SIGPIPE, before);
     return status;
 }
 
-json_t *query(const struct setup *setup, Shealth__Request *request, int64_t timeout, struct err *err)
+json_t *query(const struct setup *setup, Shealth__Request *request, int64_t timeout,
+              struct err *err)
 {
     int64_t began = clock_steady();
-    AUTO_CHANNEL struct channel channel = {.fd = -1, .deadline = began + (timeout < QUERY_TIMEOUT ? timeout : QUERY_TIMEOUT)};
+    AUTO_CHANNEL struct channel channel = {
+        .fd = -1, .deadline = began + (timeout < QUERY_TIMEOUT ? timeout : QUERY_TIMEOUT)};
     if (dial(&channel, setup, err) < 0)
         return NULL;
     channel.deadline = began + timeout;
     AUTO_FREE char *text = NULL;
     size_t size = 0;
     AUTO_FCLOSE FILE *stream = must(open_memstream(&text, &size));
-    if (channel_send(&channel, ENVELOPE(REQUEST, request, request), err) < 0 || collect(&channel, stream, err) < 0) {
+    if (channel_send(&channel, ENVELOPE(REQUEST, request, request), err) < 0 ||
+        collect(&channel, stream, err) < 0) {
         if (clock_steady() >= channel.deadline)
             err_wrap(err, "the aggregator");
         return NULL;
@@ -72,8 +77,8 @@ json_t *query(const struct setup *setup, Shealth__Request *request, int64_t time
     return reply;
 }
 
-static int parse_option(const char *name, const char *text, enum unit unit, double most, double *number,
-                        struct err *err)
+static int parse_option(const char *name, const char *text, enum unit unit, double most,
+                        double *number, struct err *err)
 {
     if (text && units_parse(text, unit, number, err) < 0)
         return err_wrap(err, "--%s", name);
@@ -94,19 +99,21 @@ static int fill_in(Shealth__Request *request, const struct invocation *invocatio
     request->incident = (uint32_t)incident;
     request->check = (char *)invocation->check ?: request->check;
     request->text = (char *)invocation->message ?: "";
-    request->force = invocation->force;
-    request->yes = invocation->yes;
+    request->force = invocation->force != NULL;
+    request->yes = invocation->yes != NULL;
     return 0;
 }
 
-json_t *query_command(const struct invocation *invocation, Shealth__Request *request, size_t first_node)
+json_t *query_command(const struct invocation *invocation, Shealth__Request *request,
+                      size_t first_node)
 {
     AUTO_SETUP struct setup *setup = setup_read_strictly(invocation->config);
     if (!setup)
         return NULL;
-    const struct strings lists = {invocation->arguments + first_node, invocation->argument_count - first_node};
+    const struct strings lists = {invocation->arguments + first_node,
+                                  invocation->argument_count - first_node};
     AUTO_FREE char *nodes = strings_join(&lists, ",");
-    request->has_nodes = lists.count;
+    request->has_nodes = lists.count > 0;
     request->nodes = nodes;
     bool waits = text_list_has("recheck,drain,resume", request->command);
     struct err err;

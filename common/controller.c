@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <string.h>
 #include <sys/param.h>
+#include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
@@ -30,8 +31,14 @@ void controller_probe_state(const char *directory, struct result *result)
     double room = (double)space.f_bavail * (double)space.f_frsize;
     double size = (double)space.f_blocks * (double)space.f_frsize;
     if (space.f_files && !space.f_favail)
-        result_set(result, HEALTH_FAIL, "StateSaveLocation is full", "%s has no inodes left", directory);
-    enum health status = room < MIN_STATE_ROOM                                      ? HEALTH_FAIL
+        result_set(result, HEALTH_FAIL, "StateSaveLocation is full", "%s has no inodes left",
+                   directory);
+    /* Each save writes a whole new copy before it drops the old one. */
+    AUTO_FREE char *jobs_path = xformat("%s/job_state", directory);
+    struct stat jobs = {0};
+    stat(jobs_path, &jobs);
+    bool full = size > 0 && room < (double)MAX(jobs.st_size, MIN_STATE_ROOM);
+    enum health status = full                                                         ? HEALTH_FAIL
                          : room < MIN(LOW_STATE_ROOM, size * LOW_STATE_PERCENT / 100) ? HEALTH_WARN
                                                                                       : HEALTH_OK;
     result_set(result, status,
