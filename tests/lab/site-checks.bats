@@ -77,3 +77,37 @@ END
     crash n1 systemd
     wait_until 20 on n1 find "$cgroup" -depth -type d -delete
 }
+
+# bats test_tags=core
+@test "gpu, command: a fault drains its node, and the repair resumes it" {
+    cluster_start --no-agents --conf 'Check=gpu Nodes=n1 Library=/opt/nvml.so' \
+        --conf 'Check=command Name=site Nodes=n2 Run="test ! -e /run/broken" Exit=0'
+    put n1 /opt/nvml.so 755 <"$SHEALTH_BUILD/tests/unit/fake_nvml.so"
+    put n1 /run/fake-nvml <<<$'ecc=0\necc=2'
+    on n2 touch /run/broken
+    start n1 agent && start n2 agent && start n3 agent
+    wait_until 30 is_drained n1 'shealth: gpu1 ECC errors (0000:01:00.0: 2 uncorrectable*'
+    wait_until 30 is_drained n2 'shealth: site failed (exit status 1)*'
+    put n1 /run/fake-nvml <<<$'ecc=0\necc=0'
+    on n2 rm /run/broken
+    wait_until 30 in_service n1
+    wait_until 30 in_service n2
+}
+
+# A file stands in for the log, which all hosts share with this machine.
+@test "kernel: a fatal Xid drains through a restart of the agent, until shealth resume" {
+    cluster_start --no-agents --conf 'Check=kernel Nodes=n1'
+    put n1 /run/kmsg <<<'3,1,0,-;NVRM: Xid (PCI:0000:3b:00): 79, GPU has fallen off the bus.'
+    on n1 mount --bind /run/kmsg /dev/kmsg
+    start n1 agent && start n2 agent && start n3 agent
+    wait_until 30 is_drained n1 'shealth: gpu Xid 79*'
+    stop n1 agent
+    put n1 /run/kmsg <<<'6,9000,0,-;the buffer has wrapped'
+    start n1 agent
+    wait_until 30 prints fail check_status n1 kernel
+    holds_for 3 is_drained n1 'shealth: gpu Xid 79*'
+    shealth resume n1
+    wait_until 30 in_service n1
+    wait_until 30 prints ok check_status n1 kernel
+    holds_for 3 in_service n1
+}
