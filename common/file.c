@@ -6,12 +6,25 @@
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "common/text.h"
 #include "common/units.h"
+
+#ifndef MADV_POPULATE_WRITE
+#define MADV_POPULATE_WRITE 23 /* Linux 5.14; earlier kernels refuse it, which does no harm */
+#endif
+
+/* Page faults in the middle of the read would cost more than the read. */
+static void prefault(char *memory, size_t size)
+{
+    size_t page = (size_t)getpagesize();
+    if (size > 16 * page)
+        madvise(memory - (uintptr_t)memory % page, size, MADV_POPULATE_WRITE);
+}
 
 char *file_read(const char *path, size_t limit, size_t *length, struct err *err)
 {
@@ -24,6 +37,8 @@ char *file_read(const char *path, size_t limit, size_t *length, struct err *err)
     size_t used = 0, room = MIN((size_t)status.st_size, limit) + 4096;
     char *text = must(malloc(room + 1));
     while (used <= limit && (size_t)status.st_size <= limit) {
+        if (!used)
+            prefault(text, room);
         ssize_t got = read(fd, text + used, room - used);
         if (got == 0) {
             text[used] = '\0';

@@ -114,8 +114,17 @@ static int next_item(const char **cursor, struct item *item, struct err *err)
     return 1;
 }
 
+/* A generated slurm.conf has thousands of such lists, one for each node. */
+static bool is_one_name(const char *list)
+{
+    size_t length = text_length(list);
+    return length && length < HOST_NAME_SIZE && !list[length];
+}
+
 ssize_t hostlist_count(const char *list, struct err *err)
 {
+    if (is_one_name(list))
+        return 1;
     size_t count = 0;
     struct item item;
     int found = 0;
@@ -216,6 +225,8 @@ static ssize_t find_from(const struct item *item, size_t i, size_t count, const 
 
 ssize_t hostlist_find(const char *list, const char *name)
 {
+    if (is_one_name(list))
+        return strcmp(list, name) == 0 ? 0 : -1;
     struct err ignored;
     size_t passed = 0;
     for (struct item item; next_item(&list, &item, &ignored) > 0; passed += item.count) {

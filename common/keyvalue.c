@@ -145,7 +145,7 @@ static int split_last_source(struct kv_file *file, unsigned depth, struct err *e
     struct kv_source source = file->sources.items[file->sources.count - 1];
     char *cursor = source.text + (text_after(source.text, "\xef\xbb\xbf") ? 3 : 0);
     /* Text pasted from a web page has these, and nothing shows that they are not blanks. */
-    for (char *s = cursor; (s = strstr(s, NO_BREAK_SPACE));)
+    for (char *s = strchr(cursor, *NO_BREAK_SPACE); s && (s = strstr(s, NO_BREAK_SPACE));)
         s[0] = s[1] = ' ';
     for (unsigned next_number = 1; *cursor;) {
         unsigned number = next_number;
