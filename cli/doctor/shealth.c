@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "cli/doctor/exam.h"
+#include "cli/query.h"
 #include "common/text.h"
 
 /* Known by where they install their ResumeProgram. */
@@ -44,55 +45,95 @@ void judge_cloud_drains(struct exam *exam)
                       &nodes);
 }
 
-static const char *text_at(const json_t *object, const char *key)
+/* Of a node that Slurm cannot reach either, no report is to be expected. */
+static bool should_report(const struct exam *exam, const char *node)
 {
-    return json_string_value(json_object_get(object, key)) ?: "";
+    const struct slurm_row *row = exam_row(exam, node);
+    return !row || !(slurm_state_flags(row->state) &
+                     (SLURM_DOWN | SLURM_NOT_RESPONDING | SLURM_POWERING_UP));
 }
 
-static void judge_agents(struct exam *exam, const json_t *nodes)
+static void note_absent(struct exam *exam, const json_t *status, const char *wanted,
+                        const char *meaning)
 {
-    AUTO_STRINGS struct strings unwatched = {0};
-    for (size_t i = 0; i < json_array_size(nodes); i++)
-        if (text_is(text_at(json_array_get(nodes, i), "status"), "unmonitored"))
-            strings_add(&unwatched, text_at(json_array_get(nodes, i), "node"));
-    if (unwatched.count)
-        finding_add_nodes(
-            report_note(exam->report, FAULT_NO_AGENT, "the aggregator has had no report from them"),
-            &unwatched);
+    AUTO_STRINGS struct strings nodes = {0};
+    EACH_ITEM(node, status, "nodes")
+    if (text_is(text_field(node, "status"), wanted) && should_report(exam, text_field(node, "node")))
+        strings_add(&nodes, text_field(node, "node"));
+    AUTO_FREE char *list = report_list(&nodes);
+    if (nodes.count)
+        finding_add_nodes(report_note(exam->report, FAULT_NO_AGENT, "%s: %s", list, meaning), &nodes);
 }
 
-/* Through slurmrestd, it is the token that decides. */
-static void judge_right(struct exam *exam, const json_t *uid)
+/* What doctor looks for itself stays one finding. */
+static enum fault fault_of_notice(const json_t *notice)
 {
-    if (!json_is_integer(uid) || config_text(&exam->setup->config, "SlurmRestUrl"))
+    const char *name = text_field(notice, "name");
+    return text_is(name, "munge")               ? FAULT_MUNGE_DOWN
+           : text_is(name, "StateSaveLocation") ? FAULT_STATE_SAVE
+           : text_is(name, "slurmctld")         ? FAULT_CONTROLLER_DOWN
+                                                : FAULT_NOTICE;
+}
+
+static void note_notice(struct report *report, const json_t *notice)
+{
+    const char *summary = text_field(notice, "summary"), *detail = text_field(notice, "detail");
+    if (text_is(text_field(notice, "name"), "updates") && strstr(detail, "Invalid user id")) {
+        report_note(report, FAULT_NO_RIGHT, "%s: %s", summary, detail);
         return;
-    uid_t runs_as = (uid_t)json_integer_value(uid);
-    if (runs_as != 0 && runs_as != slurm_conf_uid(exam->slurm, "SlurmUser"))
-        report_note(exam->report, FAULT_NO_RIGHT, "it runs as uid %u, and SlurmUser is %s", runs_as,
-                    slurm_conf_get(exam->slurm, "SlurmUser", "root"));
+    }
+    enum fault fault = fault_of_notice(notice);
+    struct finding *finding = fault == FAULT_NOTICE ? NULL : report_find(report, fault);
+    if (!finding) {
+        finding = report_add(report, FAULT_NOTICE);
+        finding->status = text_is(text_field(notice, "status"), "fail") ? HEALTH_FAIL : HEALTH_WARN;
+        finding_summarize(finding, "%s", summary);
+    }
+    finding_note(finding, "the aggregator says: %s", *detail ? detail : summary);
 }
 
-static void judge_notice(struct exam *exam, const json_t *notice)
+static void note_incident(struct report *report, const json_t *incident)
 {
-    struct finding *finding = report_add(exam->report, FAULT_NOTICE);
-    if (text_is(text_at(notice, "status"), "fail"))
-        finding->status = HEALTH_FAIL;
-    finding_summarize(finding, "the aggregator says: %s", text_at(notice, "summary"));
-    finding_note(finding, "%s", text_at(notice, "detail"));
+    AUTO_STRINGS struct strings nodes = {0};
+    struct err ignored;
+    hostlist_expand(text_field(incident, "nodes"), &nodes, &ignored);
+    finding_add_nodes(report_note(report, FAULT_INCIDENT, "incident %d: %s, on %zu node%s",
+                                  (int)number_field(incident, "id"), text_field(incident, "summary"),
+                                  nodes.count, text_plural(nodes.count)),
+                      &nodes);
 }
 
 void judge_status(struct exam *exam, const json_t *status)
 {
-    if (text_is(text_at(status, "mode"), "observe"))
+    const json_t *pause = json_object_get(status, "paused");
+    if (text_is(text_field(status, "mode"), "observe"))
         report_note(exam->report, FAULT_OBSERVING, "the aggregator runs with Mode=observe");
-    judge_agents(exam, json_object_get(status, "nodes"));
-    judge_right(exam, json_object_get(status, "aggregator_uid"));
-    const json_t *notices = json_object_get(status, "notices");
-    for (size_t i = 0; i < json_array_size(notices); i++)
-        judge_notice(exam, json_array_get(notices, i));
+    if (pause)
+        report_note(exam->report, FAULT_PAUSED, "by %s: %s", text_field(pause, "by"),
+                    text_field(pause, "why"));
+    note_absent(exam, status, "unmonitored", "no agent or hook has reported");
+    note_absent(exam, status, "silent", "the reports have stopped");
+    EACH_ITEM(notice, status, "notices")
+    note_notice(exam->report, notice);
+    EACH_ITEM(incident, status, "incidents")
+    note_incident(exam->report, incident);
 }
 
 void examine_shealth(struct exam *exam)
 {
     judge_cloud_drains(exam);
+    Shealth__Request request = SHEALTH__REQUEST__INIT;
+    request.command = "status";
+    struct err err;
+    AUTO_JSON json_t *status = query(exam->setup, &request, STEP_TIMEOUT, &err);
+    if (status) {
+        strings_add(&exam->report->examined, "shealth");
+        judge_status(exam, status);
+    } else if (strstr(err.text, "neither root nor SlurmUser")) {
+        report_note(exam->report, FAULT_NO_RIGHT, "%s", err.text);
+    } else if (strcasecmp(config_text(&exam->setup->config, "Mode"), "enforce") == 0) {
+        report_note(exam->report, FAULT_NO_AGGREGATOR, "%s", err.text);
+    } else {
+        report_skip(exam->report, "shealth's agents: no aggregator answers");
+    }
 }

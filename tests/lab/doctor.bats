@@ -163,3 +163,37 @@ END
     finds 'job-program *' n1
     prints '*the filesystem of /opt/site/epilog gave no answer in 5 s' finding job-program
 }
+
+@test "doctor: shealth's own set-up" {
+    cluster_start --nodes 2 --no-agents
+    start n1 agent
+    wait_until 20 has_status n1 '@(ok|warn)'
+    finds no-agent ctl
+    prints 'warn n2: n2: no agent or hook has reported' finding no-agent
+    start n2 agent
+    wait_until 20 finds '' user@n1
+
+    shealth pause --for 1h -m upgrade
+    finds paused ctl
+    prints 'warn : by root: upgrade' finding paused
+    shealth unpause
+    on ctl sed -i s/enforce/observe/ /etc/shealth/shealth.conf
+    signal ctl aggregator HUP
+    wait_until 20 finds observe-mode n1
+
+    freeze ctl aggregator
+    finds no-aggregator n1
+    stop ctl aggregator
+    on ctl chown -R user /var/lib/shealth
+    spawn user@ctl aggregator shealth-aggregator
+    wait_until 20 finds no-right-to-update ctl
+    prints '*runs as uid 5000*' finding no-right-to-update
+}
+
+@test "doctor: what the aggregator sees on the controller reaches a node" {
+    cluster_start --nodes 1
+    on ctl chmod 500 /var/spool/slurmctld
+    wait_until 20 finds aggregator-notice n1
+    prints 'fail : the aggregator says: */var/spool/slurmctld*' finding aggregator-notice
+    finds state-save ctl
+}

@@ -267,9 +267,13 @@ static void long_queues_are_seen(void **state)
     CHECK_ROWS(rows, with_sdiag);
 }
 
+/* The JSON is written with single quotes. */
 static void with_status(struct exam *exam, char *text)
 {
+    for (char *quote = text; (quote = strchr(quote, '\''));)
+        *quote = '"';
     json_t *status = must(json_loads(text, 0, NULL));
+    exam_take_listing(exam, xstrdup(NODE("n3", "DOWN")));
     judge_status(exam, status);
     json_decref(status);
 }
@@ -277,16 +281,14 @@ static void with_status(struct exam *exam, char *text)
 static void the_aggregators_status_is_judged(void **state)
 {
     static const struct row rows[] = {
-        {"", "{\"mode\":\"enforce\",\"aggregator_uid\":0}", ""},
-        {"", "{\"mode\":\"observe\"}", "observe-mode"},
-        {"SlurmUser=77", "{\"aggregator_uid\":77}", ""},
-        {"SlurmUser=77", "{\"aggregator_uid\":78}", "no-right-to-update", "uid 78"},
-        {"",
-         "{\"nodes\":[{\"node\":\"n1\",\"status\":\"off\"},{\"node\":\"n2\",\"status\":"
-         "\"unmonitored\"}]}",
-         "no-agent", "warn n2: "},
-        {"", "{\"notices\":[{\"status\":\"fail\",\"summary\":\"s\",\"detail\":\"why\"}]}",
-         "aggregator-notice", "fail : why"},
+        {"", "{'mode':'enforce'}", ""},
+        {"", "{'mode':'observe'}", "observe-mode"},
+        {"", "{'paused':{'by':'ann','why':'upgrade'}}", "paused", "by ann: upgrade"},
+        {"", "{'nodes':[{'node':'n1','status':'off'},{'node':'n3','status':'silent'}]}", ""},
+        {"", "{'nodes':[{'node':'n2','status':'unmonitored'}]}", "no-agent", "warn n2: "},
+        {"", "{'notices':[{'status':'fail','detail':'why'}]}", "aggregator-notice", "fail : the aggregator says: why"},
+        {"", "{'notices':[{'name':'updates','detail':'Invalid user id'}]}", "no-right-to-update"},
+        {"", "{'incidents':[{'id':4,'summary':'/home hung','nodes':'n[1-9]'}]}", "incident", "n[1-9]: incident 4: /home hung, on 9 nodes"},
     };
     CHECK_ROWS(rows, with_status);
 }
