@@ -3,20 +3,15 @@
 #include <netdb.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/param.h>
-#include <sys/stat.h>
-#include <sys/statvfs.h>
-#include <unistd.h>
 
 #include "cli/doctor/exam.h"
-#include "common/munged.h"
+#include "common/controller.h"
 #include "common/net.h"
 #include "common/process.h"
 #include "common/text.h"
 #include "common/units.h"
 
 enum { SLURMCTLD_PORT = 6817, SLURMDBD_PORT = 6819 };
-enum { MIN_STATE_ROOM = 1 << 20, LOW_STATE_ROOM = 1 << 30, LOW_STATE_PERCENT = 5 };
 /* An idle controller has queues of 0 and a few threads; it stops accepting at 256 threads. */
 enum { LONG_AGENT_QUEUE = 200, LONG_DBD_QUEUE = 1000, MANY_THREADS = 200 };
 
@@ -25,27 +20,22 @@ struct trial {
     const struct exam *exam;
     const char *subject;
     int port;
-    enum health status;
     bool as_other_user;
-    struct err err;
+    struct result result;
 };
 
 static bool passes(void (*attempt)(void *trial), struct trial *trial)
 {
-    if (!process_call(attempt, trial, sizeof *trial, STEP_TIMEOUT)) {
-        trial->status = HEALTH_FAIL;
-        err_set(&trial->err, "%s gave no answer in %s", trial->subject,
-                units_duration(STEP_TIMEOUT).text);
-    }
-    return trial->status == HEALTH_OK;
+    if (!process_call(attempt, trial, sizeof *trial, STEP_TIMEOUT))
+        result_set(&trial->result, HEALTH_FAIL, "hung", "%s gave no answer in %s", trial->subject,
+                   units_duration(STEP_TIMEOUT).text);
+    return trial->result.status == HEALTH_OK;
 }
 
 static void try_munge(void *data)
 {
     struct trial *trial = data;
-    if (munged_is_listening(trial->subject, &trial->err) < 0 ||
-        munged_round_trip(trial->subject, &trial->err) < 0)
-        trial->status = HEALTH_FAIL;
+    controller_probe_munge(trial->subject, &trial->result);
 }
 
 static bool munge_works(struct exam *exam)
@@ -53,7 +43,7 @@ static bool munge_works(struct exam *exam)
     struct trial trial = {exam, exam->setup->munge_socket};
     if (!slurm_conf_uses_munge(exam->slurm) || passes(try_munge, &trial))
         return true;
-    report_note(exam->report, FAULT_MUNGE_DOWN, "on %s: %s", exam->host, trial.err.text);
+    report_note(exam->report, FAULT_MUNGE_DOWN, "on %s: %s", exam->host, trial.result.detail);
     return false;
 }
 
@@ -63,13 +53,15 @@ static void try_port(void *data)
     union address address;
     int code = net_resolve(trial->subject, trial->port, &address);
     if (code) {
-        err_set(&trial->err, "%s does not resolve: %s", trial->subject, gai_strerror(code));
-    } else {
-        AUTO_CLOSE int fd = net_knock(&address);
-        errno = code = fd < 0 ? errno : net_await_connect(fd, STEP_TIMEOUT / 2);
-        err_system(&trial->err, "%s port %d", trial->subject, trial->port);
+        result_set(&trial->result, HEALTH_FAIL, "unresolved", "%s does not resolve: %s",
+                   trial->subject, gai_strerror(code));
+        return;
     }
-    trial->status = code ? HEALTH_FAIL : HEALTH_OK;
+    AUTO_CLOSE int fd = net_knock(&address);
+    code = fd < 0 ? errno : net_await_connect(fd, STEP_TIMEOUT / 2);
+    if (code)
+        result_set(&trial->result, HEALTH_FAIL, "unreachable", "%s port %d: %s", trial->subject,
+                   trial->port, strerror(code));
 }
 
 static void note_silent(struct exam *exam, const struct slurm_controller *controller)
@@ -82,7 +74,7 @@ static void note_silent(struct exam *exam, const struct slurm_controller *contro
                 passes(try_port, &trial)
                     ? "its port is open but a ping gets no answer: it hangs, or its munge key or "
                       "clock differs from this host's"
-                    : trial.err.text);
+                    : trial.result.detail);
 }
 
 static void ping_controllers(struct exam *exam)
@@ -112,35 +104,12 @@ static void ping_controllers(struct exam *exam)
     }
 }
 
-static enum health state_health(const char *directory, bool as_owner, struct err *err)
-{
-    struct statvfs space;
-    if (statvfs(directory, &space) < 0 || (as_owner && access(directory, W_OK | X_OK) < 0)) {
-        bool only_for_us = errno == EACCES && !as_owner;
-        err_system(err, "SlurmUser cannot write to %s", directory);
-        return only_for_us ? HEALTH_OK : HEALTH_FAIL;
-    }
-    if (space.f_files && !space.f_favail) {
-        err_set(err, "%s has no inodes left", directory);
-        return HEALTH_FAIL;
-    }
-    /* Each save writes a whole new copy before it drops the old one. */
-    AUTO_FREE char *jobs_path = xformat("%s/job_state", directory);
-    struct stat jobs = {0};
-    stat(jobs_path, &jobs);
-    double room = (double)space.f_bavail * (double)space.f_frsize;
-    double size = (double)space.f_blocks * (double)space.f_frsize;
-    err_set(err, "%s has %s of %s free", directory, units_bytes(room).text, units_bytes(size).text);
-    if (size > 0 && room < (double)MAX(jobs.st_size, MIN_STATE_ROOM))
-        return HEALTH_FAIL;
-    return room < MIN(LOW_STATE_ROOM, size * LOW_STATE_PERCENT / 100) ? HEALTH_WARN : HEALTH_OK;
-}
-
 static void try_state(void *data)
 {
     struct trial *trial = data;
     trial->as_other_user = !exam_become(trial->exam, "SlurmUser");
-    trial->status = state_health(trial->subject, !trial->as_other_user, &trial->err);
+    if (!trial->as_other_user)
+        controller_probe_state(trial->subject, &trial->result);
 }
 
 static void examine_state(struct exam *exam)
@@ -151,12 +120,13 @@ static void examine_state(struct exam *exam)
     }
     struct trial trial = {exam, slurm_conf_get(exam->slurm, "StateSaveLocation", "/var/spool")};
     if (!passes(try_state, &trial)) {
-        struct finding *finding =
-            report_note(exam->report, FAULT_STATE_SAVE, "StateSaveLocation: %s", trial.err.text);
-        if ((finding->status = trial.status) == HEALTH_WARN)
+        struct finding *finding = report_note(exam->report, FAULT_STATE_SAVE, "%s: %s",
+                                              trial.result.summary, trial.result.detail);
+        if ((finding->status = trial.result.status) == HEALTH_WARN)
             finding_summarize(finding, "slurmctld will soon have no room for its state");
     } else if (trial.as_other_user) {
-        report_skip(exam->report, "whether SlurmUser can write its state: run doctor as root");
+        report_skip(exam->report, "StateSaveLocation: run doctor as root");
+        return;
     }
     strings_add(&exam->report->examined, "StateSaveLocation");
 }
@@ -178,7 +148,7 @@ static void examine_slurmdbd(struct exam *exam)
     if (passes(try_port, &primary))
         return;
     struct finding *finding =
-        report_note(exam->report, FAULT_DBD_DOWN, "from %s: %s", exam->host, primary.err.text);
+        report_note(exam->report, FAULT_DBD_DOWN, "from %s: %s", exam->host, primary.result.detail);
     if (backup.subject && passes(try_port, &backup)) {
         finding->status = HEALTH_WARN;
         finding_summarize(finding, "only the backup slurmdbd can be reached");

@@ -57,12 +57,14 @@ static void note_absent(struct exam *exam, const json_t *status, const char *wan
                         const char *meaning)
 {
     AUTO_STRINGS struct strings nodes = {0};
-    EACH_ITEM(node, status, "nodes")
-    if (text_is(text_field(node, "status"), wanted) && should_report(exam, text_field(node, "node")))
-        strings_add(&nodes, text_field(node, "node"));
+    EACH_ITEM (node, status, "nodes")
+        if (text_is(text_field(node, "status"), wanted) &&
+            should_report(exam, text_field(node, "node")))
+            strings_add(&nodes, text_field(node, "node"));
     AUTO_FREE char *list = report_list(&nodes);
     if (nodes.count)
-        finding_add_nodes(report_note(exam->report, FAULT_NO_AGENT, "%s: %s", list, meaning), &nodes);
+        finding_add_nodes(report_note(exam->report, FAULT_NO_AGENT, "%s: %s", list, meaning),
+                          &nodes);
 }
 
 /* What doctor looks for itself stays one finding. */
@@ -98,8 +100,9 @@ static void note_incident(struct report *report, const json_t *incident)
     struct err ignored;
     hostlist_expand(text_field(incident, "nodes"), &nodes, &ignored);
     finding_add_nodes(report_note(report, FAULT_INCIDENT, "incident %d: %s, on %zu node%s",
-                                  (int)number_field(incident, "id"), text_field(incident, "summary"),
-                                  nodes.count, text_plural(nodes.count)),
+                                  (int)number_field(incident, "id"),
+                                  text_field(incident, "summary"), nodes.count,
+                                  text_plural(nodes.count)),
                       &nodes);
 }
 
@@ -113,10 +116,10 @@ void judge_status(struct exam *exam, const json_t *status)
                     text_field(pause, "why"));
     note_absent(exam, status, "unmonitored", "no agent or hook has reported");
     note_absent(exam, status, "silent", "the reports have stopped");
-    EACH_ITEM(notice, status, "notices")
-    note_notice(exam->report, notice);
-    EACH_ITEM(incident, status, "incidents")
-    note_incident(exam->report, incident);
+    EACH_ITEM (notice, status, "notices")
+        note_notice(exam->report, notice);
+    EACH_ITEM (incident, status, "incidents")
+        note_incident(exam->report, incident);
 }
 
 void examine_shealth(struct exam *exam)

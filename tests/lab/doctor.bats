@@ -110,7 +110,7 @@ END
     slurm_start --nodes 1 --slurm MessageTimeout=2
     on ctl mount -t tmpfs -o size=4m,mode=755 state /var/spool/slurmctld
     finds state-save ctl
-    prints 'fail *SlurmUser cannot write to /var/spool/slurmctld: Permission denied' finding state-save
+    prints 'fail *cannot be written: /var/spool/slurmctld: Permission denied' finding state-save
     on ctl chown slurm /var/spool/slurmctld
     finds '' ctl
     fill ctl /var/spool/slurmctld

@@ -286,9 +286,11 @@ static void the_aggregators_status_is_judged(void **state)
         {"", "{'paused':{'by':'ann','why':'upgrade'}}", "paused", "by ann: upgrade"},
         {"", "{'nodes':[{'node':'n1','status':'off'},{'node':'n3','status':'silent'}]}", ""},
         {"", "{'nodes':[{'node':'n2','status':'unmonitored'}]}", "no-agent", "warn n2: "},
-        {"", "{'notices':[{'status':'fail','detail':'why'}]}", "aggregator-notice", "fail : the aggregator says: why"},
+        {"", "{'notices':[{'status':'fail','detail':'why'}]}", "aggregator-notice",
+         "fail : the aggregator says: why"},
         {"", "{'notices':[{'name':'updates','detail':'Invalid user id'}]}", "no-right-to-update"},
-        {"", "{'incidents':[{'id':4,'summary':'/home hung','nodes':'n[1-9]'}]}", "incident", "n[1-9]: incident 4: /home hung, on 9 nodes"},
+        {"", "{'incidents':[{'id':4,'summary':'/home hung','nodes':'n[1-9]'}]}", "incident",
+         "n[1-9]: incident 4: /home hung, on 9 nodes"},
     };
     CHECK_ROWS(rows, with_status);
 }
