@@ -13,6 +13,7 @@ source "$LAB_LIB/hosts.bash"
 source "$LAB_LIB/daemons.bash"
 source "$LAB_LIB/config.bash"
 source "$LAB_LIB/queries.bash"
+source "$LAB_LIB/history.bash"
 source "$LAB_LIB/checks.bash"
 source "$LAB_LIB/faults.bash"
 

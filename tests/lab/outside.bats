@@ -1,0 +1,86 @@
+#!/usr/bin/env bats
+# What only the controller can see of a node.
+
+load lib/lab
+
+@test "outside: a port that is blocked from the controller drains, with no noise in slurmd's log" {
+    cluster_start
+    block_port n2 6818
+    wait_until 40 is_drained n2 'shealth: port 6818 blocked (answers locally, times out from the controller)'
+    unblock n2
+    wait_until 40 in_service n2
+    not has_logged n1 slurmd 'Zero Bytes'
+}
+
+@test "outside: silence is explained and never drained, and a partition heals" {
+    cluster_start
+    crash n1 agent
+    cut_off n2
+    wait_until 30 prints 'only the agent is gone*' why_says n1 .detail
+    wait_until 30 prints 'host unreachable' why_says n2 .detail
+    has_status n2 silent
+    prints '*Last seen*ok: *disk:/tmp*' shealth why n2
+    reconnect n2
+    start n1 agent
+    wait_until 40 all_nodes has_status ok
+    prints '' events_of drain
+}
+
+@test "outside: a host that vanishes without closing is replaced by its next boot" {
+    cluster_start --nodes 2 --conf Interval=1h --slurm ReturnToService=2
+    cut_off n2
+    power_cut n2
+    power_on n2
+    wait_until 30 prints n2 events_of boot
+    wait_until 30 has_status n2 ok
+}
+
+@test "outside: a key that goes wrong in a session drains, and cannot resume until it is right" {
+    cluster_start
+    wrong_key n2
+    wait_until 40 is_drained n2 'shealth: munge key wrong*'
+    right_key n2
+    wait_until 40 in_service n2
+}
+
+@test "outside: a node that cannot authenticate is shown with its cause, unverified, and not drained" {
+    cluster_start --no-agents
+    wrong_key n1
+    set_clock n2 -900
+    stop n3 munged
+    each "${NODES[@]}" -- start agent
+    wait_until 20 prints 'unverified: munge key wrong*' why_says n1 .detail
+    wait_until 20 prints 'unverified: clock wrong: 15 min* behind*' why_says n2 .detail
+    wait_until 20 prints 'unverified: munge down*' why_says n3 .detail
+    all_nodes has_status unknown
+    right_key n1
+    set_clock n2 +0
+    start n3 munged
+    wait_until 30 all_nodes has_status ok
+    prints '' events_of drain
+}
+
+@test "outside: slurm.conf, SlurmUser and the address are compared with the controller's" {
+    cluster_start
+    on n1 tee -a /etc/slurm/slurm.conf <<<TreeWidth=7
+    on n2 sed -i '1i slurm:x:777:777::/:/bin/false' /etc/passwd
+    signal n2 agent HUP
+    wait_until 20 prints warn check_status n1 config:slurm
+    wait_until 20 prints warn check_status n2 config:slurmuser
+    on ctl tee -a /etc/slurm/slurm.conf <<<'TreeWidth = 7 # as on n1'
+    wait_until 20 has_status n1 ok
+    scontrol update NodeName=n3 NodeAddr="$(address_of n1)"
+    wait_until 20 prints warn check_status n3 config:address
+    prints '' events_of drain
+}
+
+@test "outside: nothing is done for a name that two hosts claim" {
+    cluster_start --nodes 2
+    spawn n1 twin shealth-agent -N n2
+    wait_until 20 has_action n2 conflict
+    fill n2 /tmp
+    wait_until 20 prints fail check_status n2 disk:/tmp
+    holds_for 4 in_service n2
+    stop n1 twin
+    wait_until 20 is_drained n2
+}
