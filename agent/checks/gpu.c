@@ -115,7 +115,8 @@ static void survey_nvidia(const struct probe *probe, struct census *census, stru
     if (code != NVML_OK) {
         err_set(&census->unseen, "NVML: %s", nvml_explain(code));
         census->incomplete = code != NVML_NO_DRIVER && code != NVML_VERSION_MISMATCH &&
-                             code != NVML_GPU_LOST && code != NVML_UNKNOWN;
+                             code != NVML_GPU_LOST && code != NVML_GPU_NOT_FOUND &&
+                             code != NVML_UNKNOWN;
         return;
     }
     struct nvml_gpu gpus[MAX_GPUS];

@@ -50,7 +50,7 @@ const char *nvml_explain(int code)
 static bool answered(struct nvml_gpu *gpu, int code)
 {
     if (code == NVML_GPU_LOST || code == NVML_RESET_REQUIRED || code == NVML_NO_POWER ||
-        code == NVML_IRQ_ISSUE || code == NVML_GPU_NOT_FOUND)
+        code == NVML_IRQ_ISSUE)
         gpu->trouble = code;
     return code == NVML_OK;
 }
@@ -88,8 +88,8 @@ static void read_slowdown(device handle, struct nvml_gpu *gpu)
 static void read_links(device handle, struct nvml_gpu *gpu)
 {
     for (unsigned link = 0, active = 0; link < MAX_LINKS; link++)
-        if (answered(gpu, CALL("nvmlDeviceGetNvLinkState", (device, unsigned, unsigned *), handle,
-                               link, &active)))
+        if (CALL("nvmlDeviceGetNvLinkState", (device, unsigned, unsigned *), handle, link,
+                 &active) == NVML_OK)
             gpu->links += active != 0;
 }
 
@@ -115,7 +115,8 @@ struct nvml_gpu nvml_read(unsigned index)
     int code = CALL("nvmlDeviceGetHandleByIndex_v2", (unsigned, device *), index, &handle);
     if (!(gpu.opened = answered(&gpu, code))) {
         /* What recent drivers say of a GPU that has fallen off the bus. */
-        gpu.trouble = code == NVML_UNKNOWN ? code : gpu.trouble;
+        gpu.trouble =
+            code == NVML_UNKNOWN || code == NVML_GPU_NOT_FOUND ? NVML_UNKNOWN : gpu.trouble;
         return gpu;
     }
     if (answered(&gpu, CALL("nvmlDeviceGetPciInfo_v3", (device, struct pci_info *), handle, &pci)))

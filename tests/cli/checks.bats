@@ -153,6 +153,8 @@ $good|ok gpus healthy (2 GPUs)
 supports nothing|ok*
 open=15|fail gpu1 lost*
 open=999|fail gpu1 lost*
+open=28|fail gpu1 lost*
+error=28|ok*
 open=4|unknown gpu1 not checked*
 error=15|fail gpu1 lost (0000:01:00.0: code 15)
 error=16|fail gpu1 needs reset*
