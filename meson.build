@@ -8,6 +8,7 @@ project(
 cc = meson.get_compiler('c')
 top = include_directories('.')
 sysconfdir = get_option('prefix') / get_option('sysconfdir')
+docdir = get_option('prefix') / get_option('datadir') / 'doc/shealth'
 
 add_project_arguments(
   '-D_GNU_SOURCE',
@@ -52,6 +53,8 @@ foreach name, parts : {
              install: true, install_dir: get_option('sbindir'))
 endforeach
 
+subdir('deploy')
+subdir('docs')
 subdir('tests/bench')
 
 cmocka = dependency('cmocka', required: get_option('tests'))

@@ -1,0 +1,243 @@
+shealth(1)
+
+# NAME
+
+shealth - show and control the health of Slurm nodes
+
+# SYNOPSIS
+
+*shealth* _COMMAND_ [_OPTIONS_] [_ARGUMENTS_]
+
+# DESCRIPTION
+
+shealth drains broken nodes with a reason that names the cause, and resumes them when they have
+recovered. This command asks *shealth-aggregator*(8), from any host that has the cluster's munge
+key. On the aggregator's own host it works without munge.
+
+_NODES_ are Slurm host lists, such as *cn[001-016]*. A _CHECK_ is a name that *status* shows, such
+as *disk:/tmp*, or a type, such as *disk*. A _TIME_ is a duration, such as *30m*, *4h* or *7d*.
+
+# COMMANDS
+
+## Looking
+
+Any user may use these, unless Slurm's *PrivateData* hides nodes.
+
+*status* [*--json*] [*--all*] [*--hostlist*] [*--watch*] [_NODES_]
+	Show incidents, mutes, and the nodes that are not ok, with what shealth does about each.
+
+*map* [*--json*] [*--by* _GROUP_] [*--watch*] [_NODES_]
+	Draw every node as a cell.
+
+*why* [*--json*] _NODE_
+	Explain one node: what it reports, what was decided and why, and what happens next.
+
+*log* [*--json*] [*--since* _TIME_] [*--check* _CHECK_] [*--incident* _N_] [_NODES_]
+	Show the history.
+
+*top* [*--json*] [*--since* _TIME_] [*--check* _CHECK_] [*--all*] [_NODES_]
+	List the twenty nodes that failed most.
+
+## Changing
+
+These are for root, *SlurmUser* and *AdminUsers*.
+
+*recheck* [*--json*] _NODES_
+	Have nodes run their checks now, and show the result.
+
+*drain* [*--json*] [*--yes*] *--message* _TEXT_ _NODES_|*--incident* _N_
+	Drain nodes until a person resumes them. It changes Slurm in observe mode too.
+
+*resume* [*--json*] [*--force*] [*--yes*] _NODES_|*--incident* _N_
+	Have nodes forget their kernel events and check again, then put them back in service. It
+	changes Slurm in observe mode too.
+
+*mute* [*--json*] *--for* _TIME_ *--message* _TEXT_ _CHECK_ [_NODES_]
+	Keep a check, or *all*, from draining. It still runs and is shown.
+
+*unmute* [*--json*] _CHECK_ [_NODES_]
+	End a mute.
+
+*pause* [*--json*] [*--for* _TIME_] [*--message* _TEXT_]
+	Stop all automatic drains and resumes.
+
+*unpause* [*--json*]
+	End the pause.
+
+## Without an aggregator
+
+*check* [*--json*] [*--node* _NODE_] [*--forget*]
+	Run this node's checks once. It needs no daemon and no configuration, and drains nothing.
+
+*doctor* [*--json*] [*--log* _FILE_...]
+	Find faults of the cluster that look like faults of its nodes. See @DOCDIR@/doctor.md.
+
+*config* [*--json*] [*--node* _NODE_]
+	Show every setting and check, and where it came from; or the mistakes in *shealth.conf*(5).
+
+*config suggest* [*--node* _NODE_]
+	Print a starting file for this node.
+
+*checks* [*--json*] [_TYPE_]
+	List the types of check and their keys.
+
+*import-nhc* _FILE_
+	Turn an nhc.conf into a shealth.conf. See @DOCDIR@/from-nhc.md.
+
+# OPTIONS
+
+*-f*, *--config* _FILE_
+	Read _FILE_, not *$SHEALTH_CONF* or @SYSCONFDIR@/shealth/shealth.conf. For every command.
+
+*-N*, *--node* _NODE_
+	Act as this node, as *slurmd -N* does.
+
+*--json*
+	Print JSON. Later releases may add fields, and keep those that there are.
+
+*-a*, *--all*
+	Leave nothing out: for *status*, healthy nodes and checks too.
+
+*--hostlist*
+	Print only a host list of the nodes that are neither *ok* nor *off*.
+
+*-w*, *--watch*
+	Redraw every two seconds.
+
+*--by* _GROUP_
+	Group by *switch* or *partition*.
+
+*--since* _TIME_
+	Only the last _TIME_.
+
+*--check* _CHECK_
+	Only this check, or this type of check.
+
+*--incident* _N_
+	The nodes, or the history, of this incident.
+
+*-m*, *--message* _TEXT_
+	Why. It goes into the history and, for a drain, into Slurm's reason.
+
+*--for* _TIME_
+	For how long.
+
+*--force*
+	Also resume nodes that still fail, or that someone else has drained.
+
+*-y*, *--yes*
+	Go ahead with a change to more than ten nodes, or to more than two that are most of the
+	cluster. Without it, such a change is only shown.
+
+*--forget*
+	First forget the kernel events seen so far.
+
+*--log*
+	Read the log files named, not the cluster. *-* is standard input.
+
+*-h*, *--help*
+	List the commands or, after a command, its options.
+
+*-V*, *--version*
+	Print the version.
+
+# EXIT STATUS
+
+*check* and *doctor* exit 0 for ok, 1 for warn, 2 for fail, and 3 if they could not tell.
+
+The others exit 0 when done, whatever the nodes' health, and 3 after a mistake in the command or
+the configuration, a refusal, or no answer. They exit 1 when partly done: a node was skipped or did
+not answer, *--yes* is needed, or a mute or pause is in force but could not be saved.
+
+# JSON
+
+*check --json* prints *node*, *status* and *checks*, as a node has below. *status --json* prints
+the following, for healthy nodes too. Times are in seconds since 1970, and a field that does not
+apply is left out.
+
+## The cluster
+
+*mode*
+	*observe* or *enforce*.
+
+*nodes*
+	See below.
+
+*counts*
+	The number of nodes with each status.
+
+*drained*, *would_drain*
+	How many nodes shealth has drained; in observe mode, how many it would have.
+
+*incidents*
+	Faults that many nodes share. Each has an *id*, a *check*, a *summary* and *since*; *nodes*, a
+	host list; *failing*, their number, *of* how many run the check; *common*, a list of what they
+	have in common; and *held*, true if it holds drains back.
+
+*mutes*, *paused*
+	Each mute has *check*, *nodes*, *by*, *why* and *until*. A pause has the last three.
+
+*notices*
+	Troubles of the controller or the aggregator, each with *name*, *status*, *summary* and
+	*detail*.
+
+*time*, *slurm_read_at*
+	Now, and when Slurm's node table was last read.
+
+*version*, *aggregator_uid*
+	Of the aggregator.
+
+## A node
+
+*node*, *partition*, *switch*
+	Its name, its largest partition, and its switch in topology.conf.
+
+*status*
+	Its worst result: *ok*, *warn*, *fail* or *unknown*. Or else *silent* (it has stopped
+	reporting), *off* (powered down) or *unmonitored* (it has never reported).
+
+*detail*, *unverified*
+	Why there is no current report; true if a host tried to report and could not be authenticated.
+
+*heard_at*, *reported_at*, *hook_only*
+	Its last message and its last report; true if it has the hook and no agent.
+
+*checks*
+	Each has *name*, *status*, *summary*, *detail* and *since*. One that is not ok may be *muted*
+	or the *consequence* of another failure, and gives its *grace* and *timeout* in seconds.
+
+*slurm*
+	Its *state* and *reason* as of *read_at*, and *drained_by*: *shealth*, a user of *shealth
+	drain*, or *other*.
+
+*action*
+	What shealth does about it: a *code* for scripts, such as *none*, *grace*, *incident*,
+	*budget*, *would-drain* or *drained*, and a *summary* for people.
+
+# ENVIRONMENT
+
+*SHEALTH_CONF*, *SLURM_CONF*
+	The two configuration files.
+
+*SLURMD_NODENAME*
+	This node's name, if *--node* is not given.
+
+*NO_COLOR*
+	No colour, even on a terminal.
+
+# EXAMPLES
+
+Keep a file server's maintenance from draining anything:
+
+	shealth mute mount:/home --for 2h -m "filer upgrade"
+
+List the nodes that fail:
+
+```
+shealth status --json | jq -r '.nodes[] | select(.status == "fail").node'
+```
+
+# SEE ALSO
+
+*shealth.conf*(5), *shealth-agent*(8), *shealth-aggregator*(8), *shealth-hook*(8),
+@DOCDIR@/deploy.md, @DOCDIR@/policy.md

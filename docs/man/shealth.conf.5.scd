@@ -1,0 +1,122 @@
+shealth.conf(5)
+
+# NAME
+
+shealth.conf - settings and checks of shealth
+
+# DESCRIPTION
+
+@SYSCONFDIR@/shealth/shealth.conf is one file for the whole cluster. It is optional: without it the
+default checks run, and nothing is drained. What slurm.conf says is read from there.
+
+The grammar is that of *slurm.conf*(5): _Key_*=*_value_, keys in any case, double quotes around a
+value with blanks, *#* before a comment, a backslash to continue a line, and *Include* _FILE_.
+A _duration_ is like *500ms*, *30s*, *1h30m* or *7d*; a bare number is in seconds.
+
+An unknown key or a bad value is a mistake, which *shealth config* shows with its line. The command
+and the aggregator refuse such a file. The hook, and an agent that is starting, skip the line and
+report a warning. A daemon that is running keeps its old settings.
+
+A program that runs as root refuses a file that another user could change.
+
+# DRAINING AND RESUMING
+
+*Mode*=observe|enforce (default observe)
+	*observe* records and shows what it would do; *enforce* does it.
+
+*Grace*=_duration_ (default 30s)
+	How long a failure that may pass by itself must last before it drains.
+
+*ResumeDelay*=_duration_|never (default 60s)
+	How long a node must be healthy before its drain is lifted.
+
+*MaxDrained*=_count_|_N_% (default 10%)
+	The most nodes of a partition that are drained automatically at one time. A percentage always
+	allows two.
+
+*PartitionName*=_name_ *MaxDrained*=_count_|_N_%
+	The same, for one partition.
+
+*OnIncident*=hold|drain (default hold)
+	Whether a fault that many nodes share drains them, within *MaxDrained*.
+
+*DrainCloudNodes*=yes|no (default no)
+	Also drain CLOUD nodes, which a cloud manager may then destroy.
+
+*AdminUsers*=_user_,...
+	Who may make changes with *shealth*(1), besides root and *SlurmUser*.
+
+# CHECKS
+
+*Check*=_type_ [_Key_=_value_...]
+	Adds a check, or replaces the one of the same name. *shealth checks* lists the types and their
+	keys, and @DOCDIR@/checks.md describes them and says which run with no line.
+
+*Interval*=_duration_ (default 30s)
+	Between rounds of checks.
+
+*Timeout*=_duration_ (default 5s)
+	One probe's deadline.
+
+A check's line may have its own *Interval*, *Timeout*, *Grace* and *OnIncident*.
+
+# WHERE THINGS ARE
+
+*Aggregator*=_host_
+	The aggregator's host, if it is not the first *SlurmctldHost*.
+
+*Port*=_port_ (default 6870)
+	The aggregator's TCP port.
+
+*SlurmConf*=_path_
+	slurm.conf. Otherwise *$SLURM_CONF*, or the first found in /etc/slurm, /etc/slurm-llnl,
+	/usr/local/etc, /opt/slurm/etc, /run/slurm/conf and /var/spool/slurmd/conf-cache.
+
+*RunDir*=_path_ (default /run/shealth)
+	What a node remembers until it reboots.
+
+*StateDir*=_path_ (default /var/lib/shealth)
+	The aggregator's database.
+
+*KeepHistory*=_duration_ (default 90d)
+	How long the history is kept.
+
+# SLURMRESTD
+
+*SlurmRestUrl*=http://...|https://...|unix:_path_
+	Read and change nodes through slurmrestd, not *scontrol* and *sinfo*. Needs Slurm 23.02 or later.
+
+*SlurmRestTokenFile*=_path_
+	Holds the token for slurmrestd. It may be replaced while the aggregator runs.
+
+*CaFile*=_path_
+	Certificate authorities for https, in place of the system's.
+
+# MONITORING
+
+See @DOCDIR@/monitoring.md.
+
+*MetricsListen*=[_address_:]_port_
+	Serve /metrics for Prometheus.
+
+*WebhookUrlFile*=_path_
+	Holds the URL of a Slack or Mattermost webhook.
+
+*AlertmanagerUrlFile*=_path_
+	Holds the base URL of Alertmanager.
+
+# EXAMPLE
+
+```
+Mode=enforce
+PartitionName=gpu MaxDrained=4
+Check=disk Path=/scratch MinFree=20G Nodes=cn[001-128]
+Check=mount Path=/home Type=nfs*
+Check=dns Action=warn
+```
+
+@DOCDIR@/examples/shealth.conf has every setting.
+
+# SEE ALSO
+
+*shealth*(1), *slurm.conf*(5), @DOCDIR@/policy.md
