@@ -142,7 +142,7 @@ _family_of() {
 }
 
 _pss_mib() {
-    on "$1" bash -c "cat /proc/{$(_family_of "$1" "$2"),0}/smaps_rollup 2>/dev/null" |
+    on "$1" sh -c 'IFS=,; for pid in $0; do cat "/proc/$pid/smaps_rollup"; done' "$(_family_of "$1" "$2")" |
         awk '$1 == "Pss:" { kib += $2 } END { printf "%.1f", kib / 1024 }'
 }
 
