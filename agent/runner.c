@@ -325,19 +325,18 @@ static struct slot new_slot(const struct check *check)
     struct slot slot = {.check = check};
     result_set(&slot.result, HEALTH_UNKNOWN, SUMMARY("%s not checked", check->name),
                "its first probe has not finished");
-    if (check->type->memory_size) {
-        slot.memory = mmap(NULL, check->type->memory_size, PROT_READ | PROT_WRITE,
-                           MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-        must(slot.memory == MAP_FAILED ? NULL : slot.memory);
-    }
     return slot;
+}
+
+static size_t memory_room(const struct check *check)
+{
+    return roundup(check->type->memory_size, _Alignof(max_align_t));
 }
 
 static void free_slots(struct runner *runner)
 {
-    vec_each (slot, &runner->slots)
-        if (slot->memory)
-            munmap(slot->memory, slot->check->type->memory_size);
+    if (runner->memory)
+        munmap(runner->memory, runner->memory_size);
     free(runner->slots.items);
 }
 
@@ -349,17 +348,25 @@ void runner_use(struct runner *runner, const struct setup *setup)
         (*worker)->slot = NULL;
     }
     struct slot *slots = xcalloc(setup->checks.count, sizeof *slots);
+    size_t size = 1, used = 0;
+    vec_each (check, &setup->checks)
+        size += memory_room(check);
+    char *memory = process_shared_memory(size);
     for (size_t i = 0; i < setup->checks.count; i++) {
-        struct slot *old = runner_find(runner, setup->checks.items[i].name);
+        const struct slot *old = runner_find(runner, setup->checks.items[i].name);
         slots[i] = old ? *old : new_slot(&setup->checks.items[i]);
         slots[i].check = &setup->checks.items[i];
+        slots[i].memory = memory + used;
+        used += memory_room(slots[i].check);
         if (old)
-            old->memory = NULL;
+            memcpy(slots[i].memory, old->memory, memory_room(slots[i].check));
         if (slots[i].worker)
             slots[i].worker->slot = &slots[i];
     }
     free_slots(runner);
     runner->setup = setup;
+    runner->memory = memory;
+    runner->memory_size = size;
     runner->slots.items = slots;
     runner->slots.count = setup->checks.count;
 }

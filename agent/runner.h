@@ -40,6 +40,8 @@ struct runner {
     /* The runner's own. */
     uv_timer_t timer;
     VEC(struct worker *) workers;
+    void *memory; /* of all slots, shared with the workers */
+    size_t memory_size;
 };
 
 /* The process must not wait for children of its own: SIGCHLD is ignored from here on. */

@@ -112,7 +112,7 @@ static bool collect(pid_t pid, int *fd, const struct process *process, FILE *out
     return has_ended(pid);
 }
 
-static void *shared_memory(size_t size)
+void *process_shared_memory(size_t size)
 {
     void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     return must(memory == MAP_FAILED ? NULL : memory);
@@ -125,7 +125,7 @@ int process_run(const struct process *process, struct process_outcome *outcome, 
     if (pipe2(ends, O_CLOEXEC) < 0)
         return err_system(err, "cannot run %s", process->argv[0]);
     AUTO_CLOSE int reader = ends[0];
-    int *start_error = shared_memory(sizeof *start_error);
+    int *start_error = process_shared_memory(sizeof *start_error);
     pid_t pid = fork();
     if (pid == 0)
         become(process, ends[1], start_error);
@@ -155,7 +155,7 @@ bool process_call(void (*function)(void *data), void *data, size_t size, int64_t
     if (pipe2(ends, O_CLOEXEC) < 0)
         return false;
     AUTO_CLOSE int reader = ends[0];
-    void *copy = memcpy(shared_memory(size), data, size);
+    void *copy = memcpy(process_shared_memory(size), data, size);
     pid_t pid = fork();
     if (pid == 0) {
         process_detach(ends[1]);

@@ -13,6 +13,9 @@ void process_detach(int keep);
 /* Call first in main(): libuv aborts if one of its descriptors lands on a closed 0, 1 or 2. */
 void process_reserve_standard_descriptors(void);
 
+/* Zeroed memory that children forked later share. Release it with munmap(). */
+void *process_shared_memory(size_t size) __attribute__((returns_nonnull));
+
 struct process {
     const char *const *argv; /* argv[0] is a path; there is no shell */
     const char *const *environment;
