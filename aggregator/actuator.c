@@ -107,7 +107,7 @@ static void send_batch(struct change *first, size_t count)
         first[i].node->slurm.changed_at = FOREVER; /* no read counts until Slurm has answered */
     }
     current.calls++;
-    slurm_backend()->update(&nodes, states[first->verb], reason_of(first), on_updated, batch);
+    aggregator.slurm->update(&nodes, states[first->verb], reason_of(first), on_updated, batch);
     free(nodes.items);
 }
 
@@ -258,7 +258,7 @@ void actuator_step(void)
     }
     *current.error.text = '\0';
     if (current.task)
-        slurm_backend()->read(&current.task->nodes, on_read, current.task);
+        aggregator.slurm->read(&current.task->nodes, on_read, current.task);
 }
 
 void actuator_submit(struct task *task)

@@ -8,8 +8,12 @@
 #include <sys/param.h>
 
 #include "aggregator/actuator.h"
+#include "aggregator/child.h"
 #include "aggregator/gate.h"
+#include "aggregator/http.h"
 #include "aggregator/knock.h"
+#include "aggregator/metrics.h"
+#include "aggregator/notify.h"
 #include "aggregator/orders.h"
 #include "aggregator/policy.h"
 #include "aggregator/roster.h"
@@ -102,9 +106,8 @@ void aggregator_wake(void)
 
 /* Actions and cluster-wide events are always logged. What nodes can cause is rationed, since the
  * history has it all. */
-static void log_event(const struct fleet *unused, const struct event *event)
+static void log_event(const struct event *event)
 {
-    (void)unused;
     if (text_is(event->kind, "join") ||
         (event->node && text_list_has("check,contact,boot,hold", event->kind) &&
          !log_ration_allows(&wheel.ration, event->at)))
@@ -114,6 +117,14 @@ static void log_event(const struct fleet *unused, const struct event *event)
              event->status ? " " : "", event->status ?: "", event->by ? " by " : "",
              event->by ?: "", event->text,
              observed ? "; Mode=enforce in shealth.conf would do it" : "");
+}
+
+static void on_event(const struct fleet *unused, const struct event *event)
+{
+    (void)unused;
+    log_event(event);
+    metrics_count(event);
+    webhook_note(event);
 }
 
 static void add_admin(const char *name)
@@ -140,6 +151,7 @@ static void use(struct setup *setup)
     const struct slurm_conf *slurm = &setup->slurm;
     setup_free(aggregator.setup);
     aggregator.setup = setup;
+    aggregator.slurm = config_text(config, "SlurmRestUrl") ? &slurm_rest : &slurm_scontrol;
     fleet->settings = (struct settings){
         .enforce = config_number(config, "Mode"),
         .drain_cloud = config_number(config, "DrainCloudNodes"),
@@ -282,6 +294,8 @@ static void tick(uv_timer_t *timer)
     knock_tick(now);
     watch_tick(now);
     turn(&wheel.wake);
+    alerts_tick(now);
+    webhook_tick(now);
     keep_journal(now);
     daemon_after(timer, TICK, tick);
 }
@@ -296,9 +310,9 @@ int aggregator_start(struct setup *setup, struct err *err)
         setup_free(setup);
         return -1;
     }
-    fleet->on_event = log_event;
+    fleet->on_event = on_event;
     use(setup);
-    if (server_start(err) < 0)
+    if (server_start(err) < 0 || metrics_start(err) < 0)
         return -1;
     fleet->listening_since = wheel.ticked_at = clock_steady();
     daemon_after(&wheel.tick, 0, tick);
@@ -316,7 +330,9 @@ void aggregator_stop(void)
     gate_stop();
     orders_stop();
     actuator_stop();
-    slurm_stop();
+    child_kill_all();
+    http_stop();
+    metrics_stop();
     knock_stop();
     server_stop();
 }

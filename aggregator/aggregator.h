@@ -20,6 +20,7 @@ extern struct aggregator {
     struct setup *setup;
     struct fleet fleet;
     struct journal *journal;
+    const struct slurm_backend *slurm;
     /* From the setup, looked up once since the user database may be slow. */
     struct reference reference;
     uid_t slurmd_uid;

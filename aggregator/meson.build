@@ -1,4 +1,5 @@
-aggregator_dependencies = [proto, jansson, dependency('sqlite3')]
+aggregator_dependencies = [proto, jansson, dependency('sqlite3'), dependency('libcurl'),
+                           dependency('libmicrohttpd')]
 aggregator = declare_dependency(
   link_with: static_library(
     'aggregator',
@@ -9,6 +10,8 @@ aggregator = declare_dependency(
     'actuator.c', 'admission.c', 'aggregator.c', 'child.c', 'describe.c', 'gate.c', 'journal.c',
     'knock.c', 'munge_queue.c', 'mutes.c', 'orders.c', 'peer.c', 'queries.c', 'request.c', 'roster.c',
     'scontrol.c', 'server.c', 'watch.c',
+    # Over HTTP.
+    'alerts.c', 'http.c', 'metrics.c', 'notify.c', 'rest.c', 'webhook.c',
     c_args: strict,
     dependencies: aggregator_dependencies,
   ),

@@ -1,7 +1,6 @@
 /* Requests that change nothing. They are answered from memory and the journal, never by asking
  * Slurm, so they work while slurmctld is down. */
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "aggregator/aggregator.h"
 #include "aggregator/describe.h"
@@ -41,11 +40,10 @@ int query_status(struct request *request, struct err *err)
     json_t *by_status = json_object(), *rest = describe_cluster(fleet);
     for (enum status status = 0; status < STATUS_COUNT; status++)
         json_object_set_new(by_status, status_name(status), json_integer(counts[status]));
-    json_object_update_new(rest,
-                           json_pack("{so sI sI so* sI ss}", "counts", by_status, "drained",
-                                     drained, "would_drain", would_drain, "slurm_read_at",
-                                     describe_time(roster_health.table_read_at), "aggregator_uid",
-                                     (json_int_t)geteuid(), "version", VERSION));
+    json_object_update_new(rest, json_pack("{so sI sI so* ss}", "counts", by_status, "drained",
+                                           drained, "would_drain", would_drain, "slurm_read_at",
+                                           describe_time(roster_health.table_read_at), "version",
+                                           VERSION));
     reply_end(&reply, rest);
     return 0;
 }

@@ -175,5 +175,5 @@ void roster_tick(int64_t now)
     table.reading = true;
     table.doubted = false;
     table.began_at = now;
-    slurm_backend()->read(NULL, on_table, NULL);
+    aggregator.slurm->read(NULL, on_table, NULL);
 }

@@ -74,13 +74,3 @@ static void update_nodes(const struct nodes *nodes, const char *state, const cha
 }
 
 const struct slurm_backend slurm_scontrol = {read_nodes, update_nodes};
-
-const struct slurm_backend *slurm_backend(void)
-{
-    return &slurm_scontrol;
-}
-
-void slurm_stop(void)
-{
-    child_kill_all();
-}

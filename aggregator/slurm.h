@@ -21,8 +21,4 @@ struct slurm_backend {
     void (*update)(const struct nodes *nodes, const char *state, const char *reason,
                    slurm_update_done *done, void *owner);
 };
-extern const struct slurm_backend slurm_scontrol;
-
-const struct slurm_backend *slurm_backend(void);
-/* Ends every call with an error. */
-void slurm_stop(void);
+extern const struct slurm_backend slurm_scontrol, slurm_rest;

@@ -1,6 +1,7 @@
 #include "common/keys.h"
 
 #include <assert.h>
+#include <ctype.h>
 #include <fnmatch.h>
 #include <regex.h>
 #include <stdlib.h>
@@ -26,6 +27,8 @@ static const struct {
     [KIND_COUNT] = {"count", UNIT_COUNT},
     [KIND_COUNT_OR_PERCENT] = {"count|N%", UNIT_COUNT, true},
     [KIND_PORT] = {"port", UNIT_COUNT},
+    [KIND_LISTEN] = {"[address:]port"},
+    [KIND_URL] = {"url"},
     [KIND_SIZE] = {"size", UNIT_BYTES},
     [KIND_SIZE_OR_PERCENT] = {"size|N%", UNIT_BYTES, true},
     [KIND_DURATION] = {"duration", UNIT_DURATION},
@@ -100,6 +103,28 @@ static int parse_quantity(struct value *value, struct err *err)
     return 0;
 }
 
+static int parse_listen(struct value *value, struct err *err)
+{
+    char *colon = strrchr(value->text, ':');
+    struct value port = {&(struct key){.kind = KIND_PORT}, colon ? colon + 1 : value->text};
+    if (!*port.text || parse_quantity(&port, err) < 0)
+        return err_set(err, "'%.60s' is neither PORT nor ADDRESS:PORT", value->text);
+    value->number = port.number;
+    return 0;
+}
+
+static int parse_url(char *url, struct err *err)
+{
+    for (char *at = url; *at && *at != ':'; at++)
+        *at = (char)tolower((unsigned char)*at);
+    const char *host = text_after(url, "http://") ?: text_after(url, "https://");
+    if (host && memchr(host, '@', strcspn(host, "/")))
+        return err_set(err, "a password does not belong in this file, which every user can read");
+    if (host ? *host : text_after(url, "unix:/") != NULL)
+        return 0;
+    return err_set(err, "'%.60s' does not start with http://, https:// or unix:/", url);
+}
+
 /* regcomp copies what {N} and + repeat, so a few nested ones could take all memory. */
 static bool regex_explodes(const char *pattern)
 {
@@ -159,6 +184,10 @@ static int parse(struct value *value, struct err *err)
         return parse_bool(value, err);
     case KIND_CHOICE:
         return parse_choice(value, err);
+    case KIND_LISTEN:
+        return parse_listen(value, err);
+    case KIND_URL:
+        return parse_url(value->text, err);
     case KIND_REGEX:
         return validate_regex(text, strlen(text), err);
     case KIND_NODES:

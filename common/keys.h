@@ -12,7 +12,9 @@ enum kind {
     KIND_COUNT,  /* 8, 10k */
     KIND_COUNT_OR_PERCENT,
     KIND_PORT,
-    KIND_SIZE, /* number is in bytes */
+    KIND_LISTEN, /* PORT or ADDRESS:PORT; number is the port */
+    KIND_URL,    /* http://, https:// or unix:/PATH */
+    KIND_SIZE,   /* number is in bytes */
     KIND_SIZE_OR_PERCENT,
     KIND_DURATION, /* number is in milliseconds */
     KIND_PERIOD,   /* a duration from 100 ms to a day */

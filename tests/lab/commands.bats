@@ -87,7 +87,7 @@ load lib/lab
 
 @test "commands: recheck, log and map show the present" {
     cluster_start --conf Interval=1h --conf Grace=1h
-    fill n2 /tmp
+    fill n2 /tmp $((1 << 20))
     prints '*n1 *ok*' shealth recheck n1
     prints '*n2 *fail*/tmp full*waiting out Grace*' shealth recheck n2
     prints '*n2*fail*/tmp full*' shealth log --check disk --since 1h

@@ -123,6 +123,7 @@ returns() {
     prints '' events_of incident
 }
 
+# bats test_tags=core
 @test "drains: the reason follows the cause" {
     cluster_start --nodes 2 --share /shared
     fill n2 /tmp

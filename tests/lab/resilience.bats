@@ -5,7 +5,7 @@
 load lib/lab
 
 DATABASE=/var/lib/shealth/shealth.db
-notice() { status_says ".notices[] | select(.name == \"$1\").summary"; }
+refusals() { log_of ctl aggregator | grep -c refused; }
 
 # bats test_tags=core
 @test "resilience: with slurmctld frozen or down, queries answer, and only the present is acted on" {
@@ -52,7 +52,7 @@ notice() { status_says ".notices[] | select(.name == \"$1\").summary"; }
     holds_for 2 prints '' drained_nodes
     unfill ctl /var/lib/shealth
     wait_until 20 prints n2 drained_nodes
-    prints '*/tmp full*journal cannot be written*' shealth log
+    prints '*journal cannot be written*journal is written*drain*/tmp full*' shealth log
 }
 
 @test "resilience: a damaged database, or a later release's, is refused and left as it is" {
@@ -83,7 +83,7 @@ notice() { status_says ".notices[] | select(.name == \"$1\").summary"; }
     restart n1 agent
     wait_until 20 has_status n1 ok
     prints '2 nodes: 2 ok' on n2 shealth status
-    (($(log_of ctl aggregator | grep -c refused) <= 20))
+    (($(refusals) <= 20))
     prints '' events_of drain
 }
 
@@ -102,7 +102,7 @@ notice() { status_says ".notices[] | select(.name == \"$1\").summary"; }
     on n2 bash -c 'exec 3<>/dev/tcp/ctl/6870; length=$(od -An -tu2 --endian=big -j2 -N2 "$0")
         head -c $((length + 4)) "$0" >&3; head -c 100 <&3 >/dev/null; tail -c +$((length + 5)) "$0" >&3
         cat <&3 >/dev/null; true' "$LAB/session"
-    wait_until 20 prints 2 grep -c refused <<<"$(log_of ctl aggregator)"
+    wait_until 20 prints 2 refusals
     has_status n2 silent
     prints "$heard" why_says n2 .reported_at
 }

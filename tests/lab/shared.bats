@@ -11,7 +11,7 @@ INCIDENTS='.incidents[] | "\(.id) \(.check) \(.nodes) \(.common | join(", "))"'
     each "${NODES[@]}" -- freeze agent
     each "${NODES[@]}" -- lose_mount /shared
     each "${NODES[@]}" -- thaw agent
-    wait_until 40 prints '1 mount:/shared n\[1-12\] file server files' status_says "$INCIDENTS"
+    wait_until 40 prints '1 mount:/shared n\[1-12\] source */shared' status_says "$INCIDENTS"
     prints '*jobs still start there*shealth drain --incident 1*held: incident 1*' shealth status
     fill n5 /tmp
     wait_until 30 is_drained n5 'shealth: /tmp full*'

@@ -8,6 +8,9 @@ events_of() {
 # status_says JQ_FILTER
 status_says() { shealth status --json | jq -r "$1"; }
 
+# notice NAME: its summary, or nothing if it is ok.
+notice() { status_says ".notices[] | select(.name == \"$1\").summary"; }
+
 # why_says NODE JQ_FILTER
 why_says() { shealth why --json "$1" | jq -r "$2"; }
 

@@ -1,0 +1,22 @@
+rule_files:
+  - ../../deploy/prometheus/shealth.rules.yml
+tests:
+  - interval: 1m
+    input_series:
+      - series: up{job="shealth"}
+        values: 1 1 0 0 0 0
+      - series: shealth_held_nodes{why="budget"}
+        values: 0 3 3 3 3 3
+      - series: shealth_held_nodes{why="muted"}
+        values: 5 5 5 5 5 5
+    promql_expr_test:
+      - expr: ALERTS{alertstate="firing"}
+        eval_time: 2m
+        exp_samples: []
+      - expr: count by (alertname, why) (ALERTS{alertstate="firing"})
+        eval_time: 5m
+        exp_samples:
+          - labels: '{alertname="ShealthAggregatorDown"}'
+            value: 1
+          - labels: '{alertname="ShealthDrainHeld", why="budget"}'
+            value: 1
