@@ -17,33 +17,32 @@
 
 enum { REAP_WAIT_MS = 200, EXIT_POLL_MS = 10 };
 
-static void close_between(unsigned first, unsigned last)
+static void close_from(int first)
 {
-    if (first > last || syscall(SYS_close_range, first, last, 0) == 0)
+    if (syscall(SYS_close_range, first, ~0U, 0) == 0)
         return;
     /* Kernels before 5.9. */
-    for (long fd = first, limit = MIN(sysconf(_SC_OPEN_MAX), 65536); fd <= last && fd < limit; fd++)
+    for (long fd = first, limit = MIN(sysconf(_SC_OPEN_MAX), 65536); fd < limit; fd++)
         close((int)fd);
 }
 
-static void shed_inheritance(int keep)
+static void shed_inheritance(int last_kept)
 {
     static const int handled[] = {SIGHUP, SIGINT, SIGTERM, SIGCHLD};
     for (size_t i = 0; i < LENGTH(handled); i++)
         signal(handled[i], SIG_DFL);
     signal(SIGPIPE, SIG_IGN);
     prctl(PR_SET_PDEATHSIG, SIGKILL);
-    if (keep >= 3)
-        close_between(3, (unsigned)keep - 1);
-    close_between((unsigned)MAX(keep + 1, 3), ~0U);
+    close_from(last_kept + 1);
 }
 
 void process_detach(int keep)
 {
+    /* After every fork libuv closes two descriptors that it opened before keep, whatever has their
+     * numbers by then. So the numbers stay taken, and no pipe of ours gets one. */
     int null = open("/dev/null", O_RDWR);
-    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
-        if (fd != keep)
-            dup2(null, fd);
+    for (int fd = STDIN_FILENO; fd < keep; fd++)
+        dup2(null, fd);
     shed_inheritance(keep);
 }
 
@@ -83,7 +82,7 @@ static _Noreturn void become(const struct process *process, int output, int *sta
     dup2(output, STDOUT_FILENO);
     dup2(process->drop_stderr ? null : output, STDERR_FILENO);
     if (!process->prepare || process->prepare(process->argument) == 0) {
-        shed_inheritance(-1);
+        shed_inheritance(STDERR_FILENO);
         signal(SIGPIPE, SIG_DFL);
         execve(process->argv[0], (char *const *)process->argv, (char *const *)process->environment);
     }

@@ -5,9 +5,9 @@
 
 #include "common/err.h"
 
-/* In a new child: gives up every descriptor but keep, restores the default signal actions except
- * for SIGPIPE, and arranges to die with the parent. Its output goes too, since slurmd reads a
- * hook's until every process has closed it, and a child may get stuck. */
+/* In a new child: gives up every file but keep, which is above 2, restores the default signal
+ * actions except for SIGPIPE, and arranges to die with the parent. Its output goes too, since
+ * slurmd reads a hook's until every process has closed it, and a child may get stuck. */
 void process_detach(int keep);
 
 /* Call first in main(): libuv aborts if one of its descriptors lands on a closed 0, 1 or 2. */

@@ -117,7 +117,9 @@ END
     put n1 /usr/bin/true 755 <<<$'#!/bin/sh\nexec /usr/bin/sleep 60'
     restart n1 slurmd
     on n1 socat -u /dev/null TCP:n1:6818
+    start n1 agent
     wait_until 40 finds n1 'slurmd fail slurmd not answering'
+    wait_until 20 has_logged n1 agent 'slurmd fail: slurmd not answering'
     freeze n1 munged
     finds n1 'munge fail munge frozen'
 }

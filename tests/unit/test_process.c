@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <unistd.h>
+#include <uv.h>
 
 #include "common/clock.h"
 #include "common/process.h"
@@ -77,6 +78,24 @@ static void a_call_changes_its_data_only_if_it_returns(void **state)
     assert_int_equal(number, 1);
 }
 
+/* Tries its own pipes on every low descriptor. */
+static void call_from_a_child(void *number)
+{
+    for (int i = 0; i < 32; i++) {
+        process_call(add_one, number, sizeof(int), MINUTE);
+        open("/dev/null", O_RDONLY);
+    }
+}
+
+static void a_child_of_an_event_loop_can_have_children(void **state)
+{
+    int number = 0;
+    assert_non_null(uv_default_loop());
+    assert_true(process_call(call_from_a_child, &number, sizeof number, MINUTE));
+    assert_int_equal(number, 32);
+    assert_int_equal(uv_loop_close(uv_default_loop()), 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -84,6 +103,7 @@ int main(void)
         cmocka_unit_test(a_program_that_never_stops_writing_times_out),
         cmocka_unit_test(a_missing_program_is_an_error_and_no_exit_code),
         cmocka_unit_test(a_call_changes_its_data_only_if_it_returns),
+        cmocka_unit_test(a_child_of_an_event_loop_can_have_children),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -7,13 +7,14 @@ LAB_SLURM_UID=64030
 LAB_USER_UID=5000
 
 # on [USER@]HOST COMMAND...: as root unless told, in a clean environment, within LAB_TIMEOUT seconds.
+# It does not get bats's descriptors, which would shift the numbers of its own.
 on() {
     local host=${1#*@} user=root init
     [[ $1 != *@* ]] || user=${1%@*}
     { read -r init <"$LAB/run/$host.init"; } 2>/dev/null || fail "$host is not up" || return
     nsenter --target "$init" --net --mount --uts --ipc --pid \
         env -i "${LAB_ENVIRONMENT[@]}" timeout --foreground --kill-after=2 "${LAB_TIMEOUT:-60}" \
-        setpriv --reuid="$user" --regid="$user" --clear-groups "${@:2}"
+        setpriv --reuid="$user" --regid="$user" --clear-groups "${@:2}" 3>&- 4>&-
 }
 
 # put HOST PATH [MODE]: writes standard input to a file on the host.
