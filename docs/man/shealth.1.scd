@@ -36,7 +36,7 @@ Any user may use these, unless Slurm's *PrivateData* hides nodes.
 	Show the history.
 
 *top* [*--json*] [*--since* _TIME_] [*--check* _CHECK_] [*--all*] [_NODES_]
-	List the twenty nodes that failed most.
+	List the twenty nodes that failed most, by default in the last 30 days.
 
 ## Changing
 

@@ -31,6 +31,7 @@ slurm_version() {
     dpkg-query --admindir="$(lab_root)/var/lib/dpkg" --show --showformat='${Version}\n' slurmd
 }
 
+# _debian_root SUITE [DEBOOTSTRAP_OPTION...]
 _debian_root() (
     local suite=$1 packages root mirror
     packages=$(IFS=, && echo "${LAB_ROOT_PACKAGES[*]}")
@@ -45,7 +46,7 @@ _debian_root() (
         echo "Making a Debian $suite root in $root (once; a few minutes)" >&2
         rm -rf --one-file-system "$root.new"
         # Its own mount namespace, so that an interrupted run leaves nothing mounted.
-        if ! unshare --mount debootstrap --variant=minbase --include="$packages" "$suite" \
+        if ! unshare --mount debootstrap --variant=minbase --include="$packages" "${@:2}" "$suite" \
             "$root.new" ${mirror:+"$mirror"} >"$LAB_CACHE/debootstrap.log" 2>&1; then
             tail "$LAB_CACHE/debootstrap.log" >&2
             return 1
