@@ -28,7 +28,9 @@
 #define PRUNE_PERIOD MINUTE
 #define CONF_PERIOD (2 * SECOND)
 #define DEFAULT_HOOK_INTERVAL (5 * MINUTE)
-enum { REVIEW_SHARE = 4 }; /* reviews take at most about a quarter of the time */
+/* A rest after each review keeps reviews to a small share of the time, even when each is shorter
+ * than the clock can tell. */
+enum { REVIEW_SHARE = 4, NODES_A_MILLISECOND = 1000 };
 
 struct aggregator aggregator;
 static struct fleet *const fleet = &aggregator.fleet;
@@ -86,7 +88,8 @@ void aggregator_review(void)
         else
             peer_ask(question->node, question->topic, false, began);
     }
-    wheel.rested_at = began + REVIEW_SHARE * (clock_steady() - began);
+    wheel.rested_at = began + REVIEW_SHARE * (clock_steady() - began) +
+                      (int64_t)(fleet->nodes.count / NODES_A_MILLISECOND);
 }
 
 static void turn(uv_timer_t *timer)

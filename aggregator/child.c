@@ -15,7 +15,8 @@ enum { READ_SIZE = 65536, MAX_OUTPUT = 256 << 20 }; /* 65,536 nodes print about 
 struct output {
     uv_pipe_t pipe;
     char *text;
-    size_t length, room;
+    size_t length, room, filtered;
+    child_filter *filter;
 };
 
 struct child {
@@ -99,12 +100,25 @@ static void lend_room(uv_handle_t *handle, size_t suggested, uv_buf_t *buffer)
     *buffer = uv_buf_init(output->text + output->length, READ_SIZE);
 }
 
+static void apply_filter(struct output *output)
+{
+    char *kept = output->text + output->filtered, *line = kept;
+    for (char *end; (end = strchr(line, '\n')); line = end + 1)
+        if (output->filter(line))
+            kept = (char *)memmove(kept, line, (size_t)(end + 1 - line)) + (end + 1 - line);
+    output->filtered = (size_t)(kept - output->text);
+    memmove(kept, line, (size_t)(output->text + output->length + 1 - line));
+    output->length -= (size_t)(line - kept);
+}
+
 static void on_read(uv_stream_t *stream, ssize_t got, const uv_buf_t *buffer)
 {
     (void)buffer;
     struct output *output = (struct output *)stream;
     output->length += (size_t)MAX(got, 0);
     output->text[output->length] = '\0';
+    if (output->filter)
+        apply_filter(output);
     if (output->length > MAX_OUTPUT)
         abandon(stream->data, "too much output");
     else if (got < 0)
@@ -121,7 +135,7 @@ static uv_stdio_container_t collect(struct child *child, struct output *output)
 }
 
 void child_run(uv_loop_t *loop, const char *const *argv, char **environment, int64_t timeout,
-               child_done *done, void *owner)
+               child_filter *filter, child_done *done, void *owner)
 {
     struct child *child = xcalloc(1, sizeof *child);
     *child = (struct child){.open_handles = 4,
@@ -129,6 +143,7 @@ void child_run(uv_loop_t *loop, const char *const *argv, char **environment, int
                             .timeout = timeout,
                             .done = done,
                             .owner = owner};
+    child->out.filter = filter;
     vec_push(&children, child);
     daemon_timer(loop, &child->deadline, child);
     daemon_after(&child->deadline, timeout, on_deadline);

@@ -5,11 +5,12 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "aggregator/phrases.h"
 #include "common/check.h"
 #include "common/text.h"
 #include "common/units.h"
 
-enum { SILENT_INTERVALS = 3, SHORT_TEXT_SIZE = 64, MAX_ADDRESS_TEXT = 16384 };
+enum { SILENT_INTERVALS = 3, FINDINGS_STEP = 4, SHORT_TEXT_SIZE = 64, MAX_ADDRESS_TEXT = 16384 };
 
 /* Stores text from a node, and returns whether that was a change. */
 static bool store(char **owned, const char *text, size_t size)
@@ -20,6 +21,16 @@ static bool store(char **owned, const char *text, size_t size)
     bool changed = !text_is(*owned, clean);
     free(*owned);
     *owned = clean;
+    return changed;
+}
+
+static bool store_phrase(const char **held, const char *text, size_t size)
+{
+    if (text_is(*held, text))
+        return false;
+    AUTO_FREE char *clean = text ? text_clean(xstrndup(text, size - 1)) : NULL;
+    bool changed = !text_is(*held, clean);
+    phrase_set(held, clean);
     return changed;
 }
 
@@ -45,6 +56,11 @@ struct finding *evidence_add(struct node *node, struct topic *topic)
     topic->users++;
     topic->runners += node->contact.live;
     node->unsaved = true;
+    if (node->findings.count == node->findings.room) { /* doubling would waste a third */
+        node->findings.room += FINDINGS_STEP;
+        node->findings.items =
+            must(reallocarray(node->findings.items, node->findings.room, sizeof(struct finding)));
+    }
     vec_push(&node->findings, (struct finding){topic});
     return &node->findings.items[node->findings.count - 1];
 }
@@ -76,16 +92,18 @@ static void update(struct fleet *fleet, struct node *node, struct finding *findi
 {
     enum health status = (enum health)MIN(result->status, HEALTH_UNKNOWN);
     bool changed = status != finding->status;
-    bool reworded = store(&finding->summary, result->summary, SUMMARY_SIZE);
-    store(&finding->detail, result->detail, DETAIL_SIZE);
-    store(&finding->relies_on, *result->relies_on ? result->relies_on : NULL, SUMMARY_SIZE);
-    store(&finding->peers, *result->peers ? result->peers : NULL, DETAIL_SIZE);
+    bool reworded = store_phrase(&finding->summary, result->summary, SUMMARY_SIZE);
+    store_phrase(&finding->detail, result->detail, DETAIL_SIZE);
+    store_phrase(&finding->relies_on, *result->relies_on ? result->relies_on : NULL, SUMMARY_SIZE);
+    store_phrase(&finding->peers, *result->peers ? result->peers : NULL, DETAIL_SIZE);
     finding->since = changed || !finding->since ? now : finding->since;
     finding->status = status;
-    finding->scope = result->scope <= SCOPE_LOCAL_DISK ? (enum scope)result->scope : SCOPE_SHARED;
+    finding->scope = result->scope == SCOPE_NODE         ? SCOPE_NODE
+                     : result->scope == SCOPE_LOCAL_DISK ? SCOPE_LOCAL_DISK
+                                                         : SCOPE_SHARED;
     finding->asked_at = clamp(result->asked_at, 0, now);
-    finding->grace = clamp(result->grace, 0, FOREVER);
-    finding->timeout = clamp(result->timeout, 0, DAY);
+    finding->grace = (int32_t)clamp(result->grace, 0, INT32_MAX);
+    finding->timeout = (int32_t)clamp(result->timeout, 0, DAY);
     finding->confirmed = status == HEALTH_FAIL && result->confirmed;
     finding->consequence = result->consequence;
     finding->consumable = result->consumable;

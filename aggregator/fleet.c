@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "aggregator/phrases.h"
 #include "common/check.h"
 #include "common/hostlist.h"
 #include "common/text.h"
@@ -253,10 +254,10 @@ void claim_free(struct claim *claim)
 
 void finding_free(struct finding *finding)
 {
-    free(finding->summary);
-    free(finding->detail);
-    free(finding->relies_on);
-    free(finding->peers);
+    phrase_set(&finding->summary, NULL);
+    phrase_set(&finding->detail, NULL);
+    phrase_set(&finding->relies_on, NULL);
+    phrase_set(&finding->peers, NULL);
 }
 
 struct finding *node_finding(const struct node *node, const struct topic *topic)

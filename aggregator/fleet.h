@@ -51,19 +51,21 @@ struct topic {
     struct opinion opinion;
 };
 
+/* Packed, since there is a dozen for each node. */
 struct finding {
     struct topic *topic;
-    char *summary, *detail, *relies_on, *peers; /* the last two may be NULL */
-    int64_t since;                              /* it has had this status */
-    int64_t asked_at;                           /* it was found no earlier than this */
-    int64_t asking;                             /* when it was last asked for */
-    int64_t grace, timeout;
+    const char *summary, *detail, *relies_on, *peers; /* phrases; the last two may be NULL */
+    int64_t since;                                    /* it has had this status */
+    int64_t asked_at;                                 /* it was found no earlier than this */
+    int64_t asking;                                   /* when it was last asked for */
+    int32_t grace, timeout;
     unsigned incident; /* the last that it joined */
-    enum health status;
-    enum scope scope;
-    bool confirmed, consequence, consumable, drain_in_incident, warn_only; /* see shealth.proto */
-    bool since_boot; /* it has not passed since the node rebooted */
-    bool excused;    /* the fault is at the other end */
+    enum health status : 8;
+    enum scope scope : 8;
+    /* As in shealth.proto. */
+    bool confirmed : 1, consequence : 1, consumable : 1, drain_in_incident : 1, warn_only : 1;
+    bool since_boot : 1; /* it has not passed since the node rebooted */
+    bool excused : 1;    /* the fault is at the other end */
 };
 
 struct incident {

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "aggregator/evidence.h"
+#include "aggregator/phrases.h"
 #include "aggregator/policy.h"
 #include "common/text.h"
 
@@ -179,8 +180,8 @@ static void load_nodes(struct journal *journal, struct fleet *fleet)
             continue;
         struct finding *finding = evidence_add(node, fleet_topic(fleet, text_at(row, 2)));
         finding->status = (enum health)(sqlite3_column_int(row, 3) & HEALTH_UNKNOWN);
-        finding->summary = copy_at(row, 4);
-        finding->detail = copy_at(row, 5);
+        phrase_set(&finding->summary, text_at(row, 4));
+        phrase_set(&finding->detail, text_at(row, 5));
         finding->since = past_at(row, 6);
         finding->incident = (unsigned)sqlite3_column_int(row, 7);
         finding->since_boot = sqlite3_column_int(row, 8);

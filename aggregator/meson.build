@@ -5,7 +5,7 @@ aggregator = declare_dependency(
     'aggregator',
     # What is known and what is decided, free of I/O.
     'blame.c', 'evidence.c', 'explain.c', 'fleet.c', 'incidents.c', 'opinion.c', 'ownership.c',
-    'policy.c',
+    'phrases.c', 'policy.c',
     # The daemon around it.
     'actuator.c', 'admission.c', 'aggregator.c', 'child.c', 'describe.c', 'gate.c', 'journal.c',
     'knock.c', 'munge_queue.c', 'mutes.c', 'orders.c', 'peer.c', 'queries.c', 'request.c', 'roster.c',

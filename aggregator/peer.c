@@ -97,7 +97,6 @@ static void on_identity(struct peer *peer, const Shealth__Identity *identity, in
     } else if (!peer->node) {
         begin_session(peer, node, identity->resident, now);
     }
-    aggregator_wake();
 }
 
 static void on_report(struct peer *peer, const Shealth__Report *report, int64_t now)
@@ -123,10 +122,11 @@ static void on_proof_read(struct munge_job *job)
     bool fits = authentic && job->vouch.uid == peer->uid && job->vouch.counter > peer->proofs &&
                 memcmp(job->vouch.caller_key, peer->link.session.caller_key, KEY_SIZE) == 0;
     if (is_session_of_node(peer) && (fits || job->status == CREDENTIAL_WRONG_KEY)) {
+        if (peer->node->troubled || job->status != CREDENTIAL_GOOD)
+            aggregator_wake();
         peer->proofs = fits ? job->vouch.counter : peer->proofs;
         evidence_proof(fleet, peer->node, job->status, job->vouch.skew, peer->proving_asked_at,
                        clock_steady());
-        aggregator_wake();
     }
     peer->proving = false;
     put_to_munged(peer);

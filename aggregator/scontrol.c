@@ -39,7 +39,8 @@ static void run(const char *const *argv, int64_t timeout, struct call call)
     vec_push(&environment, NULL);
     struct call *kept = xcalloc(1, sizeof *kept);
     *kept = call;
-    child_run(&aggregator.daemon.loop, argv, environment.items, timeout, on_output, kept);
+    child_run(&aggregator.daemon.loop, argv, environment.items, timeout,
+              call.whole ? slurm_scontrol_line_matters : NULL, on_output, kept);
 }
 
 static void read_nodes(const struct nodes *nodes, slurm_read_done *done, void *owner)

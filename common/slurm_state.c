@@ -82,6 +82,17 @@ static bool parse_field(char *line, struct slurm_row *row)
     return !text_after(line, "Comment=") && !text_after(line, "Extra=");
 }
 
+bool slurm_scontrol_line_matters(const char *line)
+{
+    static const char *const starts[] = {
+        "NodeName=",  "   State=",   "   Partitions=", "   NodeAddr=",
+        "   Reason=", "   Comment=", "   Extra="};
+    for (size_t i = 0; i < LENGTH(starts); i++)
+        if (text_after(line, starts[i]))
+            return true;
+    return false;
+}
+
 void slurm_parse_scontrol(char *text, struct slurm_rows *rows)
 {
     bool in_record = false;

@@ -45,6 +45,8 @@ unsigned slurm_state_flags(const char *state);
 /* From `scontrol -a --future show node`. A Comment can imitate a record: distrust a name that
  * occurs twice. */
 void slurm_parse_scontrol(char *text, struct slurm_rows *rows);
+/* False for a line that the parser would skip: most of a large table. */
+bool slurm_scontrol_line_matters(const char *line);
 /* From `sinfo -a -h -O SINFO_FORMAT`. Each row's name is a host list. */
 void slurm_parse_sinfo(char *text, struct slurm_rows *rows);
 #define SINFO_FORMAT "NodeList:0|,StateComplete:0|,Reason:0"
