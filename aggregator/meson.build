@@ -4,7 +4,7 @@ aggregator = declare_dependency(
   link_with: static_library(
     'aggregator',
     # What is known and what is decided, free of I/O.
-    'blame.c', 'evidence.c', 'explain.c', 'fleet.c', 'incidents.c', 'opinion.c', 'ownership.c',
+    'blame.c', 'by_hand.c', 'evidence.c', 'explain.c', 'fleet.c', 'incidents.c', 'opinion.c', 'ownership.c',
     'phrases.c', 'policy.c',
     # The daemon around it.
     'actuator.c', 'admission.c', 'aggregator.c', 'child.c', 'describe.c', 'gate.c', 'journal.c',

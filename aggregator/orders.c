@@ -46,46 +46,6 @@ static void set_outcome(struct order *order, const struct node *node, const char
         json_pack("{ss ss so*}", "node", node->name, "outcome", outcome, "why", why));
 }
 
-static enum verb weigh_drain(struct order *order, const struct node *node)
-{
-    const struct slurm_view *slurm = &node->slurm;
-    if (ownership_is_theirs(node))
-        set_outcome(order, node, "skipped",
-                    json_sprintf("drained by someone else: %s", slurm->reason));
-    else if (slurm->flags & SLURM_BUSY && !ownership_is_ours(node))
-        set_outcome(
-            order, node, "skipped",
-            json_sprintf("%s in Slurm; a drain could keep it from coming back", slurm->state));
-    else if (slurm->flags & SLURM_CLOUD && !fleet->settings.drain_cloud)
-        set_outcome(order, node, "skipped",
-                    json_string("a cloud node, and DrainCloudNodes is not set"));
-    else
-        return VERB_DRAIN;
-    return VERB_NONE;
-}
-
-static enum verb weigh_resume(struct order *order, const struct node *node)
-{
-    const struct slurm_view *slurm = &node->slurm;
-    const struct finding *failure = policy_failure(node);
-    bool needs_resume = slurm->flags & (SLURM_DOWN | SLURM_FAIL);
-    if (!needs_resume && !(slurm->flags & SLURM_DRAIN))
-        set_outcome(order, node, "unchanged", json_string("not drained"));
-    else if (!order->force && !ownership_is_ours(node))
-        set_outcome(order, node, "skipped", json_sprintf("someone else's: %s", slurm->reason));
-    else if (!order->force && failure)
-        set_outcome(order, node, "skipped", json_sprintf("still fails: %s", failure->summary));
-    else if (slurm->flags & SLURM_INVALID_REG ||
-             (needs_resume && slurm->flags & SLURM_BUSY & ~(unsigned)SLURM_DOWN))
-        set_outcome(order, node, "skipped",
-                    json_sprintf("%s in Slurm; use scontrol", slurm->state));
-    else if (!order->force && needs_resume && slurm->flags & SLURM_NOT_RESPONDING)
-        set_outcome(order, node, "skipped", json_string("still fails: down and not responding"));
-    else
-        return needs_resume ? VERB_RESUME : VERB_UNDRAIN;
-    return VERB_NONE;
-}
-
 static void plan(struct task *task, int64_t read_at, struct changes *changes)
 {
     struct order *order = (struct order *)task;
@@ -95,11 +55,14 @@ static void plan(struct task *task, int64_t read_at, struct changes *changes)
             set_outcome(order, *node, "skipped", json_string("slurmctld does not list it"));
             continue;
         }
-        enum verb verb = (drains ? weigh_drain : weigh_resume)(order, *node);
-        if (verb && order->preview)
+        struct ruling ruling =
+            drains ? by_hand_drain(fleet, *node) : by_hand_resume(*node, order->force);
+        if (!ruling.verb)
+            set_outcome(order, *node, ruling.outcome, json_string(ruling.why));
+        else if (order->preview)
             set_outcome(order, *node, drains ? "would drain" : "would resume", NULL);
-        else if (verb)
-            vec_push(changes, (struct change){*node, verb, order->by, order->message});
+        else
+            vec_push(changes, (struct change){*node, ruling.verb, order->by, order->message});
     }
 }
 

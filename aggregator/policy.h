@@ -5,6 +5,7 @@
  *   incidents.c  sees that many nodes share a fault
  *   opinion.c    asks other nodes before a drain for what may be shared
  *   policy.c     decides for each node
+ *   by_hand.c    decides what a person's command may do
  *   explain.c    says why */
 #pragma once
 
@@ -36,6 +37,15 @@ void incidents_in_common(const struct fleet *fleet, const struct incident *incid
 /* STANDING_DRAINING if the failure is this node's own, else STANDING_OPINION or _SHARED. */
 enum standing opinion_on(struct fleet *fleet, struct node *node, struct finding *finding,
                          int64_t now);
+
+struct ruling {
+    enum verb verb;
+    const char *outcome; /* with VERB_NONE: "skipped" or "unchanged", and why */
+    char why[400];
+};
+/* Both need a fresh read of the node. */
+struct ruling by_hand_drain(const struct fleet *fleet, const struct node *node);
+struct ruling by_hand_resume(const struct node *node, bool force);
 
 struct explanation {
     const char *code; /* stable, for scripts */
