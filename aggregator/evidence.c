@@ -111,7 +111,7 @@ static void update(struct fleet *fleet, struct node *node, struct finding *findi
     finding->warn_only = result->warn_only;
     finding->since_boot &= status == HEALTH_FAIL || status == HEALTH_UNKNOWN;
     finding->excused &= status != HEALTH_OK;
-    if (status == HEALTH_FAIL)
+    if (status == HEALTH_FAIL && changed) /* it may pass again before the next review */
         node->healthy_since = 0;
     if (!changed && !(reworded && status != HEALTH_OK))
         return;
@@ -144,7 +144,6 @@ void evidence_report(struct fleet *fleet, struct node *node, const Shealth__Repo
                      int64_t now)
 {
     struct contact *contact = &node->contact;
-    bool keeps_the_rest = report->partial && contact->live;
     if (contact->mourned)
         fleet_record(fleet, (struct event){now, "contact", "ok", node->name}, "reporting again");
     node->unsaved |= contact->mourned;
@@ -166,7 +165,7 @@ void evidence_report(struct fleet *fleet, struct node *node, const Shealth__Repo
         seen[finding - node->findings.items] = true;
         take_result(fleet, node, finding, *report->results[i], report->partial, now);
     }
-    for (size_t i = before; !keeps_the_rest && i-- > 0;)
+    for (size_t i = before; !report->partial && i-- > 0;)
         if (!seen[i] && node->findings.items[i].topic->origin == ORIGIN_AGENT)
             remove_finding(fleet, node, &node->findings.items[i], now);
     node_changed(node);
@@ -194,6 +193,7 @@ void evidence_own(struct fleet *fleet, struct node *node, const char *check,
     own.timeout = fleet->settings.timeout;
     own.drain_in_incident = fleet->settings.drain_in_incident;
     own.confirmed = result->certain;
+    own.warn_only = softened;
     update(fleet, node, finding_for(node, fleet_topic(fleet, check)), &own, now);
     node_changed(node);
 }
@@ -264,6 +264,7 @@ static void note_boot(struct fleet *fleet, struct node *node, const char *boot_i
     node->spared_at = 0;
     vec_each (finding, &node->findings) {
         finding->since_boot = true;
+        finding->confirmed = false;
         finding->since = now;
         finding->asked_at = 0;
     }
@@ -295,6 +296,8 @@ bool evidence_identity(struct fleet *fleet, struct node *node, const char *host,
     contact->resident = identity->resident;
     contact->interval = interval;
     note_boot(fleet, node, identity->boot_id, now);
+    if (!identity->resident) /* only an agent's port is judged, so this could never pass again */
+        evidence_withdraw(fleet, node, CHECK_OUTSIDE, now);
     compare(fleet, node, identity, reference, now);
     return true;
 }

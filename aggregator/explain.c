@@ -52,9 +52,7 @@ static const struct wording {
                            "Slurm must accept the drain."},
     [STANDING_MANUAL] = {"manual", NULL, NULL, "It stays out until 'shealth resume'."},
     [STANDING_DRAINED] = {"drained", "drained", "It was drained, and still fails.", NULL},
-    [STANDING_UNSURE] =
-        {"unsure", "drained; a check cannot run", NULL,
-         "That check must pass or be muted; 'shealth resume' also returns the node."},
+    [STANDING_UNSURE] = {"unsure", "drained; a check cannot run", NULL, NULL},
     [STANDING_FLAPPING] = {"flapping", "healthy, but flapping: needs resume",
                            "It passes now, but was drained three times in a day.",
                            "Find out why; it stays out until 'shealth resume'."},
@@ -67,7 +65,7 @@ static const struct wording {
          "It is resumed once every check, and its munge key, has passed again."},
     [STANDING_AWAITS_SLURM] =
         {"awaits-slurm", "healthy; waiting for Slurm", NULL,
-         "It is resumed once it answers slurmctld, with no reboot or change of "
+         "It is resumed once slurmctld accepts its registration, with no reboot or change of "
          "power pending."},
     [STANDING_NEEDS_RESUME] =
         {"needs-resume", "healthy, needs resume",
@@ -86,6 +84,11 @@ static void explain_incident(const struct topic *topic, struct explanation *out)
 {
     unsigned id = topic->incident->id;
     SAY(brief, "held: incident %u", id);
+    if (topic->incident->calm_since) {
+        SAY(why, "Incident %u is ending, and this node may only be slow to recover.", id);
+        SAY(next, "Jobs still start here. It is drained if it still fails after Grace.");
+        return;
+    }
     SAY(why, "%s fails on %zu of %zu nodes. That is one incident, and none is drained for it.",
         topic->name, topic->failing.count, topic->runners);
     SAY(next,
@@ -149,6 +152,8 @@ static void explain_case(const struct fleet *fleet, const struct node *node, con
         break;
     case STANDING_UNSURE:
         SAY(why, "Nothing fails, but %s is unknown, and that is no sign of health.", cause->name);
+        SAY(next, "That check must pass%s; 'shealth resume' also returns the node.",
+            text_is(cause->name, node->claim->check) ? "" : " or be muted");
         break;
     case STANDING_RECOVERING:
         SAY(why, "It passes now.%s",
@@ -194,12 +199,19 @@ void explain(const struct fleet *fleet, const struct node *node, int64_t now,
         explain_theirs(node, out);
     if (standing == STANDING_NO_EVIDENCE && ownership_is_ours(node))
         SAY(brief, "drained");
-    if (standing == STANDING_DRAINING && node->slurm.failures)
-        SAY(brief, "drain failed; retrying");
-    if (!node->claim || !node->claim->imagined)
+    if (standing == STANDING_NO_EVIDENCE && node_status(node) == STATUS_OFF) {
+        SAY(why, "It is powered down, so it cannot report.");
+        SAY(next, "%s",
+            ownership_is_ours(node) && node->slurm.flags & SLURM_POWERED_DOWN
+                ? "Slurm does not wake a drained node: power it up, or resume it by hand."
+                : "It is checked when it boots.");
+    }
+    if ((standing == STANDING_DRAINING || standing == STANDING_LIFTING) && node->slurm.failures)
+        SAY(brief, "%s failed; retrying", standing == STANDING_DRAINING ? "drain" : "resume");
+    if (!node->claim || !node->claim->imagined || standing == STANDING_CONFLICT)
         return;
     out->code = "would-drain";
-    SAY(brief, "would drain%s", standing == STANDING_DRAINED ? "" : "; recovering");
+    SAY(brief, "would drain%s", standing >= STANDING_RECOVERING ? "; recovering" : "");
     SAY(why, "It would be drained as '%s', but Mode=observe changes nothing.", node->claim->reason);
     SAY(next, "Jobs still start here. To have shealth act, set Mode=enforce in shealth.conf and "
               "reload the aggregator.");

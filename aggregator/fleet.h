@@ -135,19 +135,19 @@ enum standing {
     STANDING_NO_EVIDENCE,
     STANDING_CONFLICT,
     STANDING_THEIRS,
-    STANDING_PAUSED,
-    STANDING_SLURM_UNREAD,
-    /* It fails, but is not drained. */
+    /* It fails, but is not drained; the later, the nearer to a drain. */
     STANDING_MUTED,
     STANDING_GRACE,
     STANDING_SPARED,
     STANDING_STARTING,
     STANDING_INCIDENT,
+    STANDING_SLURM_UNREAD, /* also holds back a resume */
     STANDING_SLURM_BUSY,
     STANDING_CLOUD,
+    STANDING_PAUSED, /* likewise */
     STANDING_BUDGET,
-    STANDING_OPINION,
     STANDING_SHARED,
+    STANDING_OPINION,
     STANDING_DRAINING,
     /* Its drain is ours. */
     STANDING_MANUAL,

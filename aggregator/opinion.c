@@ -65,10 +65,39 @@ static struct tally count_answers(const struct topic *topic)
         if (!finding || !(*witness)->contact.live)
             continue;
         tally.failed += finding->status == HEALTH_FAIL;
-        tally.passed +=
-            finding->status <= HEALTH_WARN && finding->asked_at >= topic->opinion.asked_at;
+        /* With Action=warn, a failure shows as a warning. */
+        bool sound =
+            finding->status == HEALTH_OK || (finding->status == HEALTH_WARN && !finding->warn_only);
+        tally.passed += sound && finding->asked_at >= topic->opinion.asked_at;
     }
     return tally;
+}
+
+/* Nodes that were cut off come back one by one, and have not heard the question. */
+static void catch_up(struct fleet *fleet, struct topic *topic, int64_t now)
+{
+    struct opinion *opinion = &topic->opinion;
+    size_t before = opinion->witnesses.count;
+    if (!before)
+        call_witnesses(fleet, topic, FEW_WITNESSES, now);
+    if (opinion->witnesses.count > before)
+        opinion->waiting_since = now;
+    vec_each (witness, &opinion->witnesses) {
+        struct finding *finding = node_finding(*witness, topic);
+        if (finding && (*witness)->contact.live && finding->asked_at < opinion->asked_at)
+            policy_ask(fleet, *witness, finding, opinion->asked_at, now);
+    }
+}
+
+static bool fails_elsewhere(const struct fleet *fleet, const struct finding *suspect)
+{
+    vec_each (node, &fleet->troubled) {
+        const struct finding *finding = node_finding(*node, suspect->topic);
+        if (finding && finding != suspect && (*node)->contact.live &&
+            finding_health(finding) == HEALTH_FAIL)
+            return true;
+    }
+    return false;
 }
 
 static enum standing hear_witnesses(struct fleet *fleet, const struct finding *suspect, int64_t now)
@@ -85,7 +114,11 @@ static enum standing hear_witnesses(struct fleet *fleet, const struct finding *s
     bool overdue = waited >= suspect->timeout + ANSWER_MARGIN;
     if (tally.failed * 2 > tally.asked || (overdue && tally.failed > tally.passed))
         return STANDING_SHARED;
-    bool clear = opinion->widened ? tally.passed * 2 > tally.asked : tally.passed == tally.asked;
+    if (!tally.asked && fails_elsewhere(fleet, suspect)) /* and is muted there */
+        return STANDING_SHARED;
+    bool clear = !tally.asked       ? topic->users == 1
+                 : opinion->widened ? tally.passed * 2 > tally.asked
+                                    : tally.passed == tally.asked;
     if (!clear && !(overdue && (tally.passed || waited >= suspect->grace)))
         return STANDING_OPINION;
     opinion->cleared_at = now;
@@ -101,6 +134,8 @@ enum standing opinion_on(struct fleet *fleet, struct node *node, struct finding 
     bool stale = now - last_used > SHELF_LIFE + 2 * finding->timeout;
     if (stale || (opinion->cleared_at && opinion->asked_at < finding->since))
         begin(fleet, finding->topic, now);
+    else if (!opinion->cleared_at && opinion->heard_at != now)
+        catch_up(fleet, finding->topic, now);
     opinion->heard_at = now;
     enum standing standing =
         opinion->cleared_at ? STANDING_DRAINING : hear_witnesses(fleet, finding, now);

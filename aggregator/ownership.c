@@ -38,6 +38,7 @@ void ownership_drop(struct node *node)
 {
     claim_free(node->claim);
     node->claim = NULL;
+    node->healthy_since = 0;
     node->unsaved = true;
     node_changed(node);
 }
@@ -208,7 +209,6 @@ static void give_reason(struct claim *claim, const struct change *change, int64_
     if (change->verb == VERB_DRAIN)
         claim->strikes = strikes_for(change, now);
     claim->pending = true;
-    claim->lifting_at = 0;
 }
 
 void ownership_intend(struct change *change, int64_t now)
@@ -228,9 +228,10 @@ void ownership_intend(struct change *change, int64_t now)
         return;
     }
     /* A second try repeats the first one's reason, in case that one takes effect after all. */
-    bool repeats = real && !real->owned && !real->by && !change->by;
+    bool repeats = real && real->pending && !real->by && !change->by;
     if (!repeats)
         give_reason(claim, change, now);
+    claim->lifting_at = 0;
     if (change->verb == VERB_DRAIN)
         claim->made_at = now;
 }

@@ -31,13 +31,17 @@ bool policy_counts(const struct fleet *fleet, const struct node *node,
            !fleet_mute(fleet, node, finding->topic->name);
 }
 
+static bool tells_more(const struct finding *failure, const struct finding *best)
+{
+    return !best || (!failure->consequence &&
+                     (best->consequence || (!best->confirmed && failure->confirmed)));
+}
+
 const struct finding *policy_failure(const struct node *node)
 {
     const struct finding *best = NULL;
     vec_each (finding, &node->findings)
-        if (finding_health(finding) == HEALTH_FAIL &&
-            (!best || (best->consequence && !finding->consequence) ||
-             (!best->confirmed && finding->confirmed && !finding->consequence)))
+        if (finding_health(finding) == HEALTH_FAIL && tells_more(finding, best))
             best = finding;
     return best;
 }
@@ -50,6 +54,11 @@ void policy_ask(struct fleet *fleet, struct node *node, struct finding *finding,
         return;
     *last = now;
     vec_push(&fleet->questions, (struct question){node, finding ? finding->topic : NULL});
+}
+
+static bool is_in_table(const struct node *node)
+{
+    return node->slurm.mentions && node->slurm.partitions.count;
 }
 
 static bool has_budget(const struct node *node)
@@ -83,7 +92,8 @@ static struct decision weigh_failure(const struct review *review, struct finding
         return stay(STANDING_SPARED, finding, node->spared_at + SPARE_PERIOD);
     if (!local && !review->fleet->warm)
         return stay(STANDING_STARTING, finding, 0);
-    if (!node->slurm.partitions.count)
+    /* An imagined drain must not replace the claim to a real one that may yet take effect. */
+    if (!is_in_table(node) || (node->claim && !review->settings->enforce))
         return stay(STANDING_SLURM_UNREAD, finding, 0);
     if (node->slurm.flags & SLURM_BUSY)
         return stay(STANDING_SLURM_BUSY, finding, 0);
@@ -136,7 +146,8 @@ static bool is_reason_true(const struct node *node)
 static struct decision keep_drained(const struct review *review, const struct finding *failure)
 {
     const struct node *node = review->node;
-    bool outdated = !is_reason_true(node) || (node->claim->pending && !node->claim->imagined);
+    bool outdated = !is_reason_true(node) ||
+                    (!node->claim->imagined && (node->claim->pending || !*node->slurm.reason));
     bool may_change = review->settings->enforce != node->claim->imagined &&
                       !fleet_pause(review->fleet) && !(node->slurm.flags & SLURM_BUSY);
     if (outdated && may_change && failure->confirmed && !failure->consequence)
@@ -144,16 +155,20 @@ static struct decision keep_drained(const struct review *review, const struct fi
     return stay(STANDING_DRAINED, failure, 0);
 }
 
-/* A check that could not be run is no sign of health, unless it could never drain. */
-static const struct finding *first_unknown(const struct review *review)
+/* A check that could not drain the node does not keep it out either, unless it is the cause of
+ * the drain, or what vouches for the node's reports. */
+static const struct finding *obstacle(const struct review *review, enum health status)
 {
     const struct node *node = review->node;
-    vec_each (finding, &node->findings)
-        if (finding_health(finding) == HEALTH_UNKNOWN &&
-            (text_is(finding->topic->name, node->claim->check) ||
-             (!finding->warn_only && !fleet_mute(review->fleet, node, finding->topic->name))))
-            return finding;
-    return NULL;
+    const struct finding *best = NULL;
+    vec_each (finding, &node->findings) {
+        const struct topic *topic = finding->topic;
+        if (finding_health(finding) == status && tells_more(finding, best) &&
+            (text_is(topic->name, node->claim->check) || topic->origin == ORIGIN_PROOF ||
+             (!finding->warn_only && !fleet_mute(review->fleet, node, topic->name))))
+            best = finding;
+    }
+    return best;
 }
 
 /* Every check has been run again, and the node has proved its munge key again. */
@@ -187,7 +202,7 @@ static struct decision consider_lift(const struct review *review)
         policy_ask(review->fleet, node, NULL, due, review->now);
         return stay(STANDING_RECHECKING, NULL, 0);
     }
-    if (flags & SLURM_BUSY & ~(unsigned)SLURM_DOWN)
+    if (flags & (SLURM_BUSY | SLURM_INVALID_REG) & ~(unsigned)SLURM_DOWN)
         return stay(STANDING_AWAITS_SLURM, NULL, 0);
     if (!(flags & SLURM_DOWN))
         return lift(review, VERB_UNDRAIN);
@@ -204,14 +219,16 @@ static struct decision consider_own_drain(const struct review *review)
     bool never = review->settings->resume_delay >= FOREVER;
     if (node->claim->by)
         return stay(STANDING_MANUAL, policy_failure(node), 0);
-    if (!node->slurm.state)
+    if (!is_in_table(node))
         return stay(STANDING_SLURM_UNREAD, NULL, 0);
     /* Slurm would never wake it to report. It is checked again when it boots. */
-    if (!flaps && !never && (node->slurm.flags & SLURM_BUSY) == SLURM_POWERED_DOWN)
+    if (!flaps && !never &&
+        (node->slurm.flags & (SLURM_BUSY | SLURM_INVALID_REG)) == SLURM_POWERED_DOWN)
         return lift(review, VERB_UNDRAIN);
     if (!node->contact.live)
         return stay(STANDING_NO_EVIDENCE, NULL, 0);
-    const struct finding *failure = policy_failure(node), *unknown = first_unknown(review);
+    const struct finding *failure = obstacle(review, HEALTH_FAIL);
+    const struct finding *unknown = obstacle(review, HEALTH_UNKNOWN);
     if (failure || unknown)
         node->healthy_since = 0;
     if (failure)
@@ -279,10 +296,13 @@ static bool is_warm(const struct fleet *fleet, int64_t now)
 {
     if (now - fleet->listening_since >= MIN(fleet->settings.interval + 2 * SECOND, MAX_WARM_UP))
         return true;
-    vec_each (node, &fleet->nodes)
+    bool table_read = false; /* until then, dynamic nodes are not known */
+    vec_each (node, &fleet->nodes) {
         if ((*node)->slurm.listed && !(*node)->contact.live && !((*node)->slurm.flags & SLURM_BUSY))
             return false;
-    return true;
+        table_read |= (*node)->slurm.mentions > 0;
+    }
+    return table_read;
 }
 
 static void list_troubled(struct fleet *fleet)
@@ -312,6 +332,8 @@ void policy_review(struct fleet *fleet, int64_t now)
     blame_review(fleet, now);
     incidents_review(fleet, now);
     vec_each (node, &fleet->troubled) {
+        if (!(*node)->troubled) /* this review has cleared it, and no later one would look */
+            continue;
         (*node)->decision = decide(&(struct review){fleet, &fleet->settings, *node, now});
         record_hold(fleet, *node, now);
     }
