@@ -1,0 +1,68 @@
+/* The limits are kept in file scope, so each test starts a day after the last. */
+#include "tests/unit/support.h"
+
+#include "aggregator/admission.h"
+#include "common/clock.h"
+
+static void test_one_source_cannot_take_every_place(void **state)
+{
+    struct ticket tickets[100], other;
+    size_t admitted = 0;
+    while (admitted < LENGTH(tickets) && admission_enter(&tickets[admitted], "login", false, DAY))
+        admitted++;
+    assert_int_equal(admitted, 64);
+    assert_true(admission_enter(&other, "compute", false, DAY));
+    admission_leave(&other);
+    assert_true(admission_enter(&other, "login", true, DAY));
+    admission_leave(&other);
+    while (admitted)
+        admission_leave(&tickets[--admitted]);
+}
+
+static void test_ordinary_users_cannot_crowd_out_root(void **state)
+{
+    struct ticket tickets[2 * MAX_ORDINARY_GUESTS], root;
+    size_t admitted = 0;
+    for (size_t i = 0; i < LENGTH(tickets); i++) {
+        AUTO_FREE char *source = xformat("10.%zu.0.1", i);
+        admitted += admission_enter(&tickets[admitted], source, false, 2 * DAY);
+    }
+    assert_int_equal(admitted, MAX_ORDINARY_GUESTS);
+    assert_true(admission_enter(&root, "uid 0", true, 2 * DAY));
+    for (int i = 0; i < 10000; i++)
+        admission_may_use_munge(&tickets[0], 2 * DAY);
+    assert_false(admission_may_use_munge(&tickets[1], 2 * DAY));
+    assert_true(admission_may_use_munge(&root, 2 * DAY));
+    admission_leave(&root);
+    while (admitted)
+        admission_leave(&tickets[--admitted]);
+}
+
+static void test_a_source_that_calls_too_often_waits(void **state)
+{
+    struct ticket ticket;
+    int calls = 0;
+    for (; calls < 1000 && admission_enter(&ticket, "login", false, 3 * DAY); calls++)
+        admission_leave(&ticket);
+    assert_in_range(calls, 200, 300);
+    assert_true(admission_enter(&ticket, "login", false, 3 * DAY + SECOND));
+    admission_leave(&ticket);
+}
+
+static void test_queries_get_a_quarter_of_the_time(void **state)
+{
+    admission_charge_query(4 * DAY, 4 * DAY + 10 * SECOND);
+    assert_false(admission_may_query(4 * DAY + 30 * SECOND));
+    assert_true(admission_may_query(4 * DAY + 40 * SECOND));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(test_one_source_cannot_take_every_place),
+        cmocka_unit_test(test_ordinary_users_cannot_crowd_out_root),
+        cmocka_unit_test(test_a_source_that_calls_too_often_waits),
+        cmocka_unit_test(test_queries_get_a_quarter_of_the_time),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
