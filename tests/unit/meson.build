@@ -2,9 +2,21 @@
 listing = run_command('sh', '-c', 'cd "$0" && ls test_*.c', meson.current_source_dir(), check: true)
 support = static_library('support', 'support.c', dependencies: [base, cmocka])
 
+# The simulation stands between the aggregator and its clock, its nodes, Slurm and the disk.
+wrapped = ['aggregator_wake', 'clock_steady', 'clock_wall', 'journal_save', 'peer_ask',
+           'sqlite3_open']
+extras = {
+  'test_simulation': declare_dependency(
+    sources: files('simulation/daemon.c', 'simulation/hosts.c', 'simulation/rules.c',
+                   'simulation/slurm.c'),
+    link_args: '-Wl,--wrap=' + ',--wrap='.join(wrapped),
+  ),
+}
+
 foreach source : listing.stdout().split()
   name = source.split('.')[0]
-  program = executable(name, source, link_with: support, dependencies: [aggregator, cli, cmocka])
+  program = executable(name, source, link_with: support,
+                       dependencies: [aggregator, cli, cmocka, extras.get(name, [])])
   test(name, program, timeout: 300)
 endforeach
 

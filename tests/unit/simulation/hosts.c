@@ -1,0 +1,169 @@
+#include "tests/unit/simulation/world.h"
+
+#include "common/text.h"
+
+#define REPROBE_PERIOD (3 * SECOND)
+
+const char *const check_names[KINDS] = {"disk:/tmp", "slurmd", "mount:/home", "gpu"};
+
+bool host_fails(const struct host *host, enum check_id kind)
+{
+    return host->slots[kind].fault == HEALTH_FAIL || (kind == MOUNT && world.server_down);
+}
+
+void host_disconnect(struct host *host)
+{
+    world.contact_lost_at = world.now;
+    if (!host->connected)
+        return;
+    host->connected = false;
+    evidence_lost(host->node);
+    aggregator_wake();
+}
+
+void host_restart_agent(struct host *host)
+{
+    host_disconnect(host);
+    host->frozen = false;
+    host->round_at = 0;
+    for (struct slot *slot = host->slots; slot < host->slots + KINDS; slot++)
+        slot->failing_since = slot->asked = slot->answered = slot->probed_at = 0;
+}
+
+void host_boot(struct host *host)
+{
+    trace(host, "boots", "");
+    host_restart_agent(host);
+    host->powered = true;
+    host->boots++;
+    slurm_note_boot(host);
+}
+
+/* Returns whether there is anything to report. */
+static bool probe(struct host *host, enum check_id kind)
+{
+    struct slot *slot = &host->slots[kind];
+    const struct slot before = *slot;
+    slot->status = host_fails(host, kind) ? HEALTH_FAIL : slot->fault;
+    slot->failing_since = slot->status == HEALTH_FAIL ? slot->failing_since ?: world.now : 0;
+    slot->confirmed = slot->failing_since &&
+                      (slot->certain || (!host->hook_only &&
+                                         world.now - slot->failing_since >= world.settings.grace));
+    slot->answered = slot->asked;
+    slot->probed_at = world.now;
+    return slot->status != before.status || slot->confirmed != before.confirmed ||
+           slot->answered != before.answered;
+}
+
+static Shealth__Result tell(struct host *host, enum check_id kind)
+{
+    static const enum scope scopes[KINDS] = {[DISK] = SCOPE_LOCAL_DISK, [MOUNT] = SCOPE_SHARED};
+    static char *const summaries[KINDS][2] = {{"disk full", "disk read-only"},
+                                              {"slurmd down", "slurmd frozen"},
+                                              {"mount hung", "mount gone"},
+                                              {"gpu hot", "gpu \"lost\" [0]"}};
+    static char *const details[] = {"", "for 5 s", "for 35 s"};
+    struct slot *slot = &host->slots[kind];
+    bool fails = slot->status == HEALTH_FAIL, again = fails && slot->told == HEALTH_FAIL;
+    if (slot->status != slot->told)
+        trace(host, check_names[kind], health_name(slot->status));
+    slot->told_since = slot->status == slot->told ? slot->told_since : world.now;
+    slot->told_failing_at = fails ? world.now : slot->told_failing_at;
+    slot->told = slot->status;
+    slot->told_confirmed = slot->confirmed || (host->hook_only && again);
+
+    Shealth__Result result = SHEALTH__RESULT__INIT;
+    result.name = (char *)check_names[kind];
+    result.status = slot->status;
+    result.summary = fails ? summaries[kind][slot->certain] : "no failure";
+    result.detail = details[fails ? pick(LENGTH(details)) : 0];
+    result.asked_at = slot->answered;
+    result.scope = scopes[kind];
+    result.grace = world.settings.grace;
+    result.timeout = world.settings.timeout;
+    result.drain_in_incident = world.settings.drain_in_incident;
+    result.confirmed = slot->confirmed;
+    result.consumable = kind == DISK && !slot->certain;
+    return result;
+}
+
+static void report(struct host *host)
+{
+    Shealth__Result results[KINDS], *pointers[KINDS];
+    for (enum check_id kind = 0; kind < KINDS; kind++) {
+        results[kind] = tell(host, kind);
+        pointers[kind] = &results[kind];
+    }
+    Shealth__Report message = SHEALTH__REPORT__INIT;
+    message.results = pointers;
+    message.n_results = KINDS;
+    evidence_report(&aggregator.fleet, host->node, &message, world.now);
+    aggregator_wake();
+}
+
+static void call_aggregator(struct host *host)
+{
+    char boot_id[16];
+    text_format(boot_id, sizeof boot_id, "%u", host->boots);
+    Shealth__Identity identity = SHEALTH__IDENTITY__INIT;
+    identity.resident = !host->hook_only;
+    identity.interval = world.settings.interval;
+    identity.boot_id = boot_id;
+    evidence_identity(&aggregator.fleet, host->node, host->name, &identity, &(struct reference){0},
+                      world.now);
+    if (!host->hook_only) {
+        trace(host, "connects", "");
+        evidence_lost(host->node);
+    }
+    evidence_proof(&aggregator.fleet, host->node, CREDENTIAL_GOOD, 0, world.now, world.now);
+    host->connected = !host->hook_only;
+    host->proof_asked = 0;
+}
+
+bool host_run(struct host *host)
+{
+    if (!host->powered || host->frozen)
+        return false;
+    int64_t period = host->hook_only ? world.settings.hook_interval : world.settings.interval;
+    bool round = world.now - host->round_at >= period, news = false;
+    host->round_at = round ? world.now : host->round_at;
+    for (enum check_id kind = 0; kind < KINDS; kind++) {
+        const struct slot *slot = &host->slots[kind];
+        bool suspect = !host->hook_only && slot->failing_since && !slot->confirmed &&
+                       world.now - slot->probed_at >= REPROBE_PERIOD;
+        if (round || suspect || slot->asked != slot->answered)
+            news |= probe(host, kind);
+    }
+    if (host->cut_off || !world.running)
+        return false;
+    if (!host->connected && (round || !host->hook_only)) {
+        call_aggregator(host);
+        news = true;
+    }
+    bool proves = host->connected && host->proof_asked;
+    if (proves) {
+        evidence_proof(&aggregator.fleet, host->node, CREDENTIAL_GOOD, 0, host->proof_asked,
+                       world.now);
+        host->proof_asked = 0;
+        aggregator_wake();
+    }
+    if (news)
+        report(host);
+    if (news || round)
+        host->node->contact.heard_at = world.now;
+    return news || proves;
+}
+
+void model_ask(struct node *node, const struct topic *topic, bool forget,
+               int64_t asked_at) __asm__("__wrap_peer_ask");
+void model_ask(struct node *node, const struct topic *topic, bool forget, int64_t asked_at)
+{
+    struct host *host = host_of(node);
+    if (!host->connected || host->cut_off)
+        return;
+    for (enum check_id kind = 0; kind < KINDS; kind++)
+        if (!topic || text_is(topic->name, check_names[kind]))
+            host->slots[kind].asked = asked_at;
+    if (!topic || topic->origin == ORIGIN_PROOF)
+        host->proof_asked = asked_at;
+}
