@@ -12,3 +12,4 @@ install_data('completion.bash', rename: 'shealth',
 
 # Not in sysconfdir, where installing again would overwrite the site's own.
 install_data('shealth.conf', install_dir: docdir / 'examples')
+install_data('prometheus/shealth.rules.yml', install_dir: docdir / 'examples')

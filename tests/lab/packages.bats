@@ -189,9 +189,10 @@ says() {
     local name
     for name in shealth shealth-agent shealth-aggregator; do
         dpkg-deb --fsys-tarfile "$WORK/packages/$name"_*.deb | tar -t |
-            sed '/\/$/d; /changelog/d; s,^\./lib,./usr/lib,; s/^\.//' | sort >"$name.deb"
+            sed '/\/$/d; /changelog/d; s,^\./lib,./usr/lib,; s/^\.//; s/\.gz$//' | sort >"$name.deb"
         rpm --dbpath "$PWD" --query --queryformat '[%{FILEMODES:perms} %{FILENAMES}\n]' \
-            --package "$WORK/rpms/$name"-[0-9]*.rpm | sed -n 's/^-[^ ]* //p' | sort >"$name.rpm"
+            --package "$WORK/rpms/$name"-[0-9]*.rpm | sed -n 's/\.gz$//; s/^-[^ ]* //p' |
+            sort >"$name.rpm"
         grep -q "bin/$name$" "$name.rpm"
         diff "$name.deb" "$name.rpm"
     done
