@@ -68,6 +68,7 @@ static void confirm(struct fleet *fleet, struct node *node, int64_t now)
     }
     claim->owned = node->unsaved = true;
     claim->pending = false;
+    node->slurm.changed_at = now; /* a read that is still under way may be from before the change */
     xreplace(&claim->former_reason, NULL);
 }
 

@@ -63,6 +63,16 @@ static void test_an_older_read_is_ignored(void **state)
     assert_true(ownership_is_ours(node(1)));
 }
 
+static void test_a_slow_read_does_not_undo_a_drain_that_took_effect_late(void **state)
+{
+    set_up_fleet(1);
+    set_health(1, DISK, HEALTH_FAIL);
+    intend(1);
+    ownership_see(&fleet, node(1), "IDLE+DRAIN", OURS, now, now + SECOND);
+    ownership_see(&fleet, node(1), "IDLE", "", now + 1, now + 2 * SECOND);
+    assert_true(ownership_is_ours(node(1)));
+}
+
 static void test_a_new_reason_that_takes_effect_late_is_still_ours(void **state)
 {
     set_up_fleet(1);
@@ -140,6 +150,7 @@ int main(void)
         cmocka_unit_test(test_whose_drain_it_is),
         cmocka_unit_test(test_an_intent_becomes_ours_only_by_its_own_reason),
         cmocka_unit_test(test_an_older_read_is_ignored),
+        cmocka_unit_test(test_a_slow_read_does_not_undo_a_drain_that_took_effect_late),
         cmocka_unit_test(test_a_new_reason_that_takes_effect_late_is_still_ours),
         cmocka_unit_test(test_an_erased_reason_is_written_again),
         cmocka_unit_test(test_reasons_are_safe_for_slurm),

@@ -37,6 +37,8 @@ static void lose_contact(struct host *host)
     } else if (how == 1) {
         host->cut_off = true;
         host_disconnect(host);
+        if (host->node && chance(50))
+            evidence_unverified(&aggregator.fleet, host->node, "wrong key", world.now);
     } else if (how == 2) {
         host_disconnect(host);
         host->powered = false;
@@ -47,15 +49,6 @@ static void lose_contact(struct host *host)
     }
 }
 
-static void cut_network(struct host *unused)
-{
-    trace(NULL, "the network fails", "");
-    EACH_HOST (host) {
-        host->cut_off = true;
-        host_disconnect(host);
-    }
-}
-
 static void set_server(bool down)
 {
     if (world.server_down == down)
@@ -63,6 +56,16 @@ static void set_server(bool down)
     trace(NULL, "the file server", down ? "dies" : "is back");
     world.server_down = down;
     world.server_changed_at = world.now;
+}
+
+static void cut_network(struct host *unused)
+{
+    trace(NULL, "the network fails", "");
+    set_server(chance(75));
+    EACH_HOST (host) {
+        host->cut_off = true;
+        host_disconnect(host);
+    }
 }
 
 static void upset_server(struct host *unused)
@@ -121,7 +124,7 @@ static const struct {
     {break_check, 150},     {repair_host, 400}, {slurm_act_by_itself, 250}, {slurm_administer, 80},
     {lose_contact, 25},     {upset_server, 20}, {upset_controller, 20},     {order, 15},
     {land_late_update, 20}, {mute, 5},          {switch_mode, 5},           {kill_aggregator, 2},
-    {cut_network, 1},
+    {cut_network, 3},
 };
 
 /* Lets the nodes, the aggregator and Slurm answer each other, for at most so many moves. */
@@ -132,7 +135,8 @@ static bool move(unsigned moves)
             daemon_bury();
         if (!moves || !world.running)
             return false;
-        moved = daemon_turn() | slurm_progress();
+        moved = daemon_turn();
+        moved |= slurm_progress();
         size_t first = pick(HOSTS);
         for (size_t i = 0; !moved && i < HOSTS; i++)
             moved = host_run(&world.hosts[(first + i) % HOSTS]);

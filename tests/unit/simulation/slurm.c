@@ -8,6 +8,7 @@ enum { OUT_OF_SERVICE = SLURM_DOWN | SLURM_DRAIN | SLURM_FAIL, MAX_CALLS = 16 };
 
 struct update {
     unsigned hosts;
+    unsigned repeats; /* of those, the ones where a first try had taken effect already */
     enum verb verb;
     enum owner owner;
     char reason[REASON_SIZE];
@@ -90,7 +91,9 @@ static bool land(const struct update *update, unsigned hosts)
         if (!(hosts >> (host - world.hosts) & 1))
             continue;
         trace(host, names[update->verb], update->reason);
-        accepted &= apply(host, update->verb, update->reason, update->owner);
+        /* Its claim may have ended with the first try's drain. */
+        bool orphan = update->repeats >> (host - world.hosts) & 1 && host->record.owner != POLICY;
+        accepted &= apply(host, update->verb, update->reason, orphan ? UNCLEAR : update->owner);
     }
     return accepted;
 }
@@ -274,6 +277,9 @@ static void serve(struct call *call)
         /* slurmctld takes updates in order, however late. */
         bool may_be_late = !late.hosts;
         slurm_land_late(false);
+        EACH_HOST (host)
+            if (call->update.owner == POLICY && host->record.owner == POLICY)
+                call->update.repeats |= 1U << (host - world.hosts);
         call->error = mishap ? "Socket timed out" : NULL;
         if (mishap && may_be_late && chance(50))
             late = call->update;
@@ -333,10 +339,11 @@ bool slurm_progress(void)
     size_t index = pick((unsigned)calls.count);
     while (index && !calls.items[index - 1]->served)
         index--;
-    if (calls.items[index]->served)
+    struct call *call = calls.items[index];
+    if (!call->served)
+        serve(call);
+    else if (!call->whole || !chance(4 * world.mishaps)) /* the whole table is slow to come */
         answer(index);
-    else
-        serve(calls.items[index]);
     return true;
 }
 
