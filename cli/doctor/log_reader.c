@@ -109,13 +109,25 @@ static void keep_example(struct log_reader *reader, const struct signature *sign
     sightings->example = xformat("%s: %s%s", reader->name, far ? "..." : "", text_trim(excerpt));
 }
 
+/* At debug level, Slurm logs attempts that it will repeat. And a port scanner's bytes, which are no
+ * credential at all, get messages that start like those for a dead munged or a wrong key. */
+static bool is_harmless(const struct signature *signature, const char *after)
+{
+    if (signature->fault == FAULT_MUNGE_KEY &&
+        (text_after(after, " format") || text_after(after, " version")))
+        return true;
+    if (signature->fault == FAULT_MUNGE_DOWN &&
+        (text_after(after, "match armor") || text_after(after, "base64")))
+        return true;
+    return strstr(after, "(retrying ...)");
+}
+
 static void count_line(struct log_reader *reader, const struct signature *signature, char *match)
 {
     char *after = match + strlen(signature->text), *hosts = NULL, writer[HOST_NAME_SIZE];
     if (signature->mark && (hosts = strstr(reader->line, signature->mark)))
         hosts += strlen(signature->mark);
-    /* At debug level, Slurm also logs attempts that it will repeat. */
-    if ((signature->subject == SUBJECT_MARKED && !hosts) || strstr(after, "(retrying ...)"))
+    if ((signature->subject == SUBJECT_MARKED && !hosts) || is_harmless(signature, after))
         return;
 
     const char *message = NULL;

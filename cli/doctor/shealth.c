@@ -80,7 +80,8 @@ static enum fault fault_of_notice(const json_t *notice)
 static void note_notice(struct report *report, const json_t *notice)
 {
     const char *summary = text_field(notice, "summary"), *detail = text_field(notice, "detail");
-    if (text_is(text_field(notice, "name"), "updates") && strstr(detail, "Invalid user id")) {
+    if (text_is(text_field(notice, "name"), "updates") &&
+        (strstr(detail, "Invalid user id") || strstr(detail, "may change nodes"))) {
         report_note(report, FAULT_NO_RIGHT, "%s: %s", summary, detail);
         return;
     }
@@ -134,7 +135,9 @@ void examine_shealth(struct exam *exam)
         judge_status(exam, status);
     } else if (strstr(err.text, "neither root nor SlurmUser")) {
         report_note(exam->report, FAULT_NO_RIGHT, "%s", err.text);
-    } else if (strcasecmp(config_text(&exam->setup->config, "Mode"), "enforce") == 0) {
+    } else if (strstr(err.text, "PrivateData")) {
+        report_skip(exam->report, "shealth's agents: PrivateData hides them; run doctor as root");
+    } else if (config_number(&exam->setup->config, "Mode")) {
         report_note(exam->report, FAULT_NO_AGGREGATOR, "%s", err.text);
     } else {
         report_skip(exam->report, "shealth's agents: no aggregator answers");

@@ -289,6 +289,8 @@ static void the_aggregators_status_is_judged(void **state)
         {"", "{'notices':[{'status':'fail','detail':'why'}]}", "aggregator-notice",
          "fail : the aggregator says: why"},
         {"", "{'notices':[{'name':'updates','detail':'Invalid user id'}]}", "no-right-to-update"},
+        {"", "{'notices':[{'name':'updates','detail':'only a token of root may change nodes'}]}",
+         "no-right-to-update"},
         {"", "{'incidents':[{'id':4,'summary':'/home hung','nodes':'n[1-9]'}]}", "incident",
          "n[1-9]: incident 4: /home hung, on 9 nodes"},
     };

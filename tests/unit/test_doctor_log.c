@@ -103,6 +103,10 @@ static const struct {
     /* These only look alike. */
     {"Node n1 now responding", ""},
     {"error: f: Revoking job 7 due to nodes not responding", ""},
+    {"error: Munge decode failed: Invalid credential format", ""},
+    {"error: Munge decode failed: Invalid credential version 7", ""},
+    {"error: Munge decode failed: Failed to match armor prefix", ""},
+    {"error: Munge decode failed: Failed to base64-decode credential", ""},
     {"debug:  Munge encode failed: Socket communication error (retrying ...)", ""},
     {"debug:  f: Could not open stdout file '/a/b': 'x'. Attempt [1/10], retrying.", ""},
 };
