@@ -5,6 +5,7 @@
 #include <sys/param.h>
 
 #include "cli/overview.h"
+#include "cli/watch.h"
 #include "common/log.h"
 #include "common/text.h"
 
@@ -173,5 +174,5 @@ int command_map(const struct invocation *invocation)
         log_error("--by takes switch or partition, not '%.40s'", invocation->by);
         return EXIT_ERROR;
     }
-    return overview_watch(invocation, show_map);
+    return watch_or_show(invocation, show_map);
 }

@@ -7,7 +7,7 @@ cli = declare_dependency(
     'cli',
     'check.c', 'checks.c', 'config.c', 'output.c', 'suggest.c',
     'drain.c', 'folding.c', 'history.c', 'map.c', 'mute.c', 'overview.c', 'query.c', 'status.c',
-    'why.c',
+    'watch.c', 'why.c',
     doctor_sources, nhc_sources,
     c_args: strict,
     dependencies: cli_dependencies,

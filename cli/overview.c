@@ -9,7 +9,7 @@
 #include "common/clock.h"
 #include "common/text.h"
 
-enum { LABEL_WIDTH = 10, WATCH_SECONDS = 2, MAX_LIST_WIDTH = 40 };
+enum { LABEL_WIDTH = 10, MAX_LIST_WIDTH = 40 };
 
 /* The worst first. */
 static const char *const statuses[] = {"fail",        "unknown", "silent", "warn",
@@ -174,18 +174,4 @@ void overview_nodes(const json_t *reply, bool with_passed_checks)
             if (text_is(fold->cells[0], statuses[i]))
                 add_row(table, fold);
     table_print(table);
-}
-
-int overview_watch(const struct invocation *invocation, command *show)
-{
-    if (!invocation->watch)
-        return show(invocation);
-    /* An aggregator that is restarting is an error for one frame only. */
-    do {
-        if (isatty(STDOUT_FILENO))
-            fputs("\033[H\033[2J", stdout);
-        fflush(stdout);
-        show(invocation);
-    } while (fflush(stdout) == 0 && sleep(WATCH_SECONDS) == 0);
-    return EXIT_ERROR;
 }

@@ -1,7 +1,10 @@
 #include "cli/query.h"
 
+#include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
 
 #include "common/clock.h"
 #include "common/log.h"
@@ -10,6 +13,7 @@
 #include "proto/channel.h"
 
 #define QUERY_TIMEOUT (15 * SECOND)
+#define RETRY_DELAY (SECOND / 5)
 #define ORDER_TIMEOUT (3 * MINUTE) /* it waits for nodes and for Slurm */
 
 const char *text_field(const json_t *object, const char *key)
@@ -52,20 +56,20 @@ static int dial(struct channel *channel, const struct setup *setup, struct err *
     return status;
 }
 
-json_t *query(const struct setup *setup, Shealth__Request *request, int64_t timeout,
-              struct err *err)
+static json_t *ask(const struct setup *setup, Shealth__Request *request, int64_t began,
+                   int64_t timeout, struct err *err)
 {
-    int64_t began = clock_steady();
-    AUTO_CHANNEL struct channel channel = {
-        .fd = -1, .deadline = began + (timeout < QUERY_TIMEOUT ? timeout : QUERY_TIMEOUT)};
+    AUTO_CHANNEL struct channel channel = {.fd = -1,
+                                           .deadline = began + MIN(timeout, QUERY_TIMEOUT)};
     if (dial(&channel, setup, err) < 0)
         return NULL;
     channel.deadline = began + timeout;
     AUTO_FREE char *text = NULL;
     size_t size = 0;
     AUTO_FCLOSE FILE *stream = must(open_memstream(&text, &size));
-    if (channel_send(&channel, ENVELOPE(REQUEST, request, request), err) < 0 ||
-        collect(&channel, stream, err) < 0) {
+    /* If this fails, there may be a refusal to read that says why. */
+    channel_send(&channel, ENVELOPE(REQUEST, request, request), err);
+    if (collect(&channel, stream, err) < 0) {
         if (clock_steady() >= channel.deadline)
             err_wrap(err, "the aggregator");
         return NULL;
@@ -75,6 +79,21 @@ json_t *query(const struct setup *setup, Shealth__Request *request, int64_t time
     if (!reply)
         err_set(err, "the aggregator's reply is not JSON: %s", error.text);
     return reply;
+}
+
+/* A script that asks about each node in turn soon calls faster than the aggregator allows. Such a
+ * refusal comes before anything is done. */
+json_t *query(const struct setup *setup, Shealth__Request *request, int64_t timeout,
+              struct err *err)
+{
+    int64_t began = clock_steady();
+    for (;;) {
+        json_t *reply = ask(setup, request, began, timeout, err);
+        if (reply || !strstr(err->text, "; try again") ||
+            clock_steady() - began >= MIN(timeout, QUERY_TIMEOUT) / 2)
+            return reply;
+        poll(NULL, 0, RETRY_DELAY);
+    }
 }
 
 static int parse_option(const char *name, const char *text, enum unit unit, double most,

@@ -1,5 +1,6 @@
 /* shealth status and shealth recheck. */
 #include "cli/overview.h"
+#include "cli/watch.h"
 #include "common/log.h"
 #include "common/text.h"
 
@@ -36,7 +37,7 @@ static int show_status(const struct invocation *invocation)
 
 int command_status(const struct invocation *invocation)
 {
-    return overview_watch(invocation, show_status);
+    return watch_or_show(invocation, show_status);
 }
 
 int command_recheck(const struct invocation *invocation)
