@@ -21,6 +21,13 @@ static json_t *seconds(int64_t ms)
     return ms < FOREVER ? json_real((double)ms / SECOND) : NULL;
 }
 
+/* Slurm's files may name a partition or a switch with any bytes, which JSON cannot hold. */
+static json_t *name_or_absent(const char *name)
+{
+    AUTO_FREE char *clean = name ? text_clean(xstrdup(name)) : NULL;
+    return json_string(clean);
+}
+
 static json_t *describe_finding(const struct fleet *fleet, const struct node *node,
                                 const struct finding *finding)
 {
@@ -89,7 +96,7 @@ static json_t *describe_limits(const struct fleet *fleet, const struct node *nod
         "{so so so* so*}", "interval", seconds(node->contact.interval ?: fleet->settings.interval),
         "grace", seconds(fleet->settings.grace), "resume_delay",
         seconds(fleet->settings.resume_delay), "budget",
-        largest ? json_pack("{ss sI sI}", "partition", largest->name, "max",
+        largest ? json_pack("{so sI sI}", "partition", name_or_absent(largest->name), "max",
                             (json_int_t)largest->budget, "used", (json_int_t)largest->drained)
                 : NULL);
 }
@@ -104,13 +111,14 @@ json_t *describe_node(const struct fleet *fleet, const struct node *node, enum d
         if (depth >= DEPTH_CHECKS || finding_health(finding) != HEALTH_OK)
             json_array_append_new(checks, describe_finding(fleet, node, finding));
     return json_pack(
-        "{ss ss so so* so* so* so* so* ss* ss* so so ss* ss* so*}", "node", node->name, "status",
+        "{ss ss so so* so* so* so* so* so* so* so so ss* ss* so*}", "node", node->name, "status",
         status_name(node_status(node)), "checks", checks, "detail", describe_absence(node),
         "unverified", true_or_absent(!contact->live && contact->unverified), "hook_only",
         true_or_absent(contact->heard_at && !contact->resident), "heard_at",
         describe_time(contact->heard_at), "reported_at", describe_time(contact->reported_at),
-        "partition", node->slurm.partitions.count ? node->slurm.partitions.items[0]->name : NULL,
-        "switch", node->leaf_switch, "slurm", describe_slurm(node), "action",
+        "partition",
+        name_or_absent(node->slurm.partitions.count ? node->slurm.partitions.items[0]->name : NULL),
+        "switch", name_or_absent(node->leaf_switch), "slurm", describe_slurm(node), "action",
         describe_action(fleet, node, in_full, now), "address", in_full ? contact->host : NULL,
         "version", in_full ? contact->version : NULL, "limits",
         in_full ? describe_limits(fleet, node) : NULL);

@@ -38,7 +38,7 @@ static void conclude(struct transfer *transfer, CURLcode code)
     curl_easy_cleanup(transfer->easy);
     curl_slist_free_all(transfer->headers);
     fclose_at(&transfer->stream);
-    reply.body = transfer->body;
+    reply.body = text_clean(transfer->body);
     reply.size = transfer->size;
     transfer->done(&reply, transfer->owner);
     free(transfer->body);
@@ -141,10 +141,12 @@ void http_send(const struct http_call *call)
     if (call->body)
         set_body(transfer, call->body);
     const char *authorities = config_text(&aggregator.setup->config, "CaFile");
-    if (authorities) {
+    if (authorities) /* the system's directory stays: Slack's certificate is not the site's */
         curl_easy_setopt(easy, CURLOPT_CAINFO, authorities);
-        curl_easy_setopt(easy, CURLOPT_CAPATH, NULL);
-    }
+#if CURL_AT_LEAST_VERSION(7, 87, 0)
+    /* Otherwise a call that times out in the resolver blocks the loop until that gives up too. */
+    curl_easy_setopt(easy, CURLOPT_QUICK_EXIT, 1L);
+#endif
     curl_easy_setopt(easy, CURLOPT_URL, call->url);
     curl_easy_setopt(easy, CURLOPT_UNIX_SOCKET_PATH, call->unix_socket);
     curl_easy_setopt(easy, CURLOPT_NOPROXY, call->direct ? "*" : NULL);

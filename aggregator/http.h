@@ -8,7 +8,7 @@
 struct http_reply {
     long status;       /* 0 if there was no answer */
     const char *error; /* NULL for a 2xx */
-    const char *body;
+    const char *body;  /* cleaned: one Reason in Latin-1 would make all of the JSON invalid */
     size_t size;
 };
 

@@ -13,6 +13,7 @@
 #include "aggregator/roster.h"
 #include "common/text.h"
 
+#define PAGE_LIFE (SECOND / 2) /* anyone may ask, and each new page costs a review */
 enum { MAX_CONNECTIONS = 64, CONNECTIONS_FROM_A_HOST = 8, IDLE_SECONDS = 10 };
 
 static struct fleet *const fleet = &aggregator.fleet;
@@ -21,6 +22,8 @@ static struct {
     struct MHD_Daemon *daemon;
     uv_poll_t poll;
     uv_timer_t timer;
+    struct MHD_Response *page, *not_found;
+    int64_t page_made_at;
     double drains, resumes;
 } server;
 
@@ -138,32 +141,41 @@ static void write_cluster(FILE *out, int64_t now)
            "The aggregator's version.");
 }
 
+static struct MHD_Response *response_of(char *text)
+{
+    struct MHD_Response *response =
+        must(MHD_create_response_from_buffer(strlen(text), text, MHD_RESPMEM_MUST_COPY));
+    MHD_add_response_header(response, "Content-Type", "text/plain; version=0.0.4; charset=utf-8");
+    return response;
+}
+
+static struct MHD_Response *current_page(void)
+{
+    int64_t now = clock_steady();
+    if (now - server.page_made_at < PAGE_LIFE)
+        return server.page;
+    AUTO_FREE char *text = NULL;
+    size_t size = 0;
+    FILE *out = must(open_memstream(&text, &size));
+    aggregator_review();
+    write_nodes(out, now);
+    write_troubles(out, now);
+    write_cluster(out, now);
+    fclose_at(&out);
+    MHD_destroy_response(server.page);
+    server.page_made_at = clock_steady();
+    return server.page = response_of(text);
+}
+
 static enum MHD_Result answer(void *unused, struct MHD_Connection *connection, const char *path,
                               const char *method, const char *version, const char *upload,
                               size_t *upload_size, /* NOLINT(readability-non-const-parameter) */
                               void **state)
 {
     (void)unused, (void)version, (void)upload, (void)upload_size, (void)state;
-    bool wanted = text_is(path, "/metrics") && text_list_has("GET,HEAD", method);
-    char *text = NULL;
-    size_t size = 0;
-    FILE *out = must(open_memstream(&text, &size));
-    if (wanted) {
-        aggregator_review();
-        write_nodes(out, clock_steady());
-        write_troubles(out, clock_steady());
-        write_cluster(out, clock_steady());
-    } else {
-        fputs("shealth serves only GET /metrics\n", out);
-    }
-    fclose_at(&out);
-    struct MHD_Response *response =
-        must(MHD_create_response_from_buffer(size, text, MHD_RESPMEM_MUST_FREE));
-    MHD_add_response_header(response, "Content-Type", "text/plain; version=0.0.4; charset=utf-8");
-    enum MHD_Result result =
-        MHD_queue_response(connection, wanted ? MHD_HTTP_OK : MHD_HTTP_NOT_FOUND, response);
-    MHD_destroy_response(response);
-    return result;
+    if (text_is(path, "/metrics") && text_list_has("GET,HEAD", method))
+        return MHD_queue_response(connection, MHD_HTTP_OK, current_page());
+    return MHD_queue_response(connection, MHD_HTTP_NOT_FOUND, server.not_found);
 }
 
 static void run(uv_timer_t *timer)
@@ -199,6 +211,7 @@ int metrics_start(struct err *err)
         CONNECTIONS_FROM_A_HOST, MHD_OPTION_CONNECTION_TIMEOUT, IDLE_SECONDS, MHD_OPTION_END);
     if (!server.daemon)
         return err_system(err, "MetricsListen: cannot listen on %s", where->text);
+    server.not_found = response_of("shealth serves only GET /metrics\n");
     daemon_timer(&aggregator.daemon.loop, &server.timer, NULL);
     uv_poll_init(&aggregator.daemon.loop, &server.poll,
                  MHD_get_daemon_info(server.daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd);
@@ -213,4 +226,6 @@ void metrics_stop(void)
     uv_close((uv_handle_t *)&server.poll, NULL);
     uv_close((uv_handle_t *)&server.timer, NULL);
     MHD_stop_daemon(server.daemon);
+    MHD_destroy_response(server.page);
+    MHD_destroy_response(server.not_found);
 }

@@ -10,7 +10,8 @@
 #include "aggregator/server.h"
 #include "common/text.h"
 
-enum { MAX_UNREAD_QUESTIONS = 65536 }; /* bytes */
+enum { MAX_UNREAD_BYTES = 65536 };
+enum { MAX_MESSAGES_OF_CALLER = 4 }; /* it needs one; a later release may send more */
 
 static struct fleet *const fleet = &aggregator.fleet;
 
@@ -47,6 +48,12 @@ void peer_drop_if_silent(struct node *node)
         hang_up(peer);
 }
 
+static void drop_if_not_reading(struct peer *peer)
+{
+    if (uv_stream_get_write_queue_size(&peer->link.stream) > MAX_UNREAD_BYTES)
+        link_close(&peer->link, NULL);
+}
+
 void peer_ask(struct node *node, const struct topic *topic, bool forget, int64_t asked_at)
 {
     struct peer *peer = node->contact.peer;
@@ -60,8 +67,7 @@ void peer_ask(struct node *node, const struct topic *topic, bool forget, int64_t
     recheck.n_checks = !recheck.prove;
     recheck.checks = topic ? (char **)&topic->name : NULL;
     link_send(&peer->link, ENVELOPE(RECHECK, recheck, &recheck));
-    if (uv_stream_get_write_queue_size(&peer->link.stream) > MAX_UNREAD_QUESTIONS)
-        link_close(&peer->link, NULL);
+    drop_if_not_reading(peer);
 }
 
 static void begin_session(struct peer *peer, struct node *node, bool resident, int64_t now)
@@ -159,6 +165,10 @@ void peer_on_message(struct link *link, const Shealth__Envelope *envelope)
 {
     struct peer *peer = (struct peer *)link;
     int64_t now = clock_steady();
+    if (!peer->node && ++peer->messages > MAX_MESSAGES_OF_CALLER) {
+        server_refuse(peer, "too many messages from a caller that is not a node");
+        return;
+    }
     switch (envelope->body_case) {
     case SHEALTH__ENVELOPE__BODY_IDENTITY:
         on_identity(peer, envelope->identity, now);
@@ -179,6 +189,7 @@ void peer_on_message(struct link *link, const Shealth__Envelope *envelope)
     case SHEALTH__ENVELOPE__BODY_GATE:
         if (peer->node)
             gate_ask(peer, envelope->gate->id);
+        drop_if_not_reading(peer);
         break;
     case SHEALTH__ENVELOPE__BODY_GOODBYE:
         if (is_session_of_node(peer))

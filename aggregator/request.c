@@ -8,6 +8,7 @@
 #include "common/text.h"
 
 enum { PIECE_SIZE = 65536, MAX_UNREAD_BYTES = 32 << 20 };
+enum { SPARE_NAMES = 1024 }; /* in a selection, beyond twice the cluster: repeats and mistakes */
 
 static const struct handler {
     const char *command;
@@ -90,6 +91,10 @@ static int select_nodes(struct request *request, struct err *err)
                 vec_push(&request->nodes, *node);
         return 0;
     }
+    /* A few bytes can name enough hosts to cost a second and 100 MiB. */
+    ssize_t count = hostlist_count(fields->nodes, err);
+    if (count > (ssize_t)(2 * aggregator.fleet.nodes.count + SPARE_NAMES))
+        return err_set(err, "that names %zd nodes, far more than Slurm has", count);
     if (hostlist_expand(fields->nodes, &names, err) < 0)
         return -1;
     if (names.count)
@@ -107,13 +112,13 @@ static int select_nodes(struct request *request, struct err *err)
 
 static int authorise(const struct request *request, const struct handler *handler, struct err *err)
 {
-    const char *hidden = slurm_conf_get(&aggregator.setup->slurm, "PrivateData", NULL);
+    const char *hidden = slurm_conf_get(&aggregator.setup->slurm, "PrivateData", "");
     if (request->admin)
         return 0;
     if (handler->for_admins)
         return err_set(err, "uid %u may not %s: that takes root, SlurmUser or one of AdminUsers",
                        request->peer->uid, handler->command);
-    if (text_list_has(hidden, "nodes") || text_list_has(hidden, "node"))
+    if (strcasestr(hidden, "node") || strcasestr(hidden, "all")) /* as loosely as Slurm reads it */
         return err_set(err, "PrivateData in slurm.conf hides the nodes from uid %u",
                        request->peer->uid);
     if (!admission_may_query(request->now) || server_unread_bytes() > MAX_UNREAD_BYTES)

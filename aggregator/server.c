@@ -15,13 +15,23 @@
 
 #define HELLO_PATIENCE (5 * SECOND)
 #define GUEST_PATIENCE (30 * SECOND)
-enum { MAX_ORDINARY_FRAME = 65536 };
+enum { MAX_ORDINARY_FRAME = 65536, ACCEPTS_IN_A_ROW = 64 };
 
 LIST_HEAD(peers, peer);
 
+struct listener {
+    union {
+        uv_stream_t stream;
+        uv_tcp_t tcp;
+        uv_pipe_t pipe;
+    };
+    void (*accept)(uv_stream_t *stream);
+    uv_timer_t next_turn;
+    unsigned accepted;
+};
+
 static struct {
-    uv_tcp_t tcp;
-    uv_pipe_t local;
+    struct listener network, local;
     bool listening;
     struct peers guests, sessions;
     struct log_ration ration;
@@ -182,13 +192,8 @@ static void admit(struct peer *peer, const char *source, bool privileged)
         server_refuse(peer, "too many connections; try again");
 }
 
-static void on_tcp(uv_stream_t *listener, int status)
+static void accept_tcp(uv_stream_t *listener)
 {
-    if (status < 0) {
-        if (log_ration_allows(&server.ration, clock_steady()))
-            log_warning("cannot accept a connection: %s", uv_strerror(status));
-        return;
-    }
     struct peer *peer = new_peer();
     union address address;
     int length = sizeof address;
@@ -203,10 +208,8 @@ static void on_tcp(uv_stream_t *listener, int status)
     admit(peer, peer->host.text, net_port(&address) < IPPORT_RESERVED);
 }
 
-static void on_local(uv_stream_t *listener, int status)
+static void accept_local(uv_stream_t *listener)
 {
-    if (status < 0)
-        return;
     struct peer *peer = new_peer();
     int fd = -1;
     uv_pipe_init(listener->loop, &peer->link.pipe, 0);
@@ -216,27 +219,61 @@ static void on_local(uv_stream_t *listener, int status)
     admit(peer, SUMMARY("uid %u", peer->uid), aggregator_admin(peer->uid));
 }
 
+static void accept_waiting(uv_timer_t *timer)
+{
+    struct listener *listener = timer->data;
+    listener->accept(&listener->stream);
+}
+
+/* libuv before 1.45 accepts for as long as callers keep coming, unless one is left waiting. */
+static void on_connection(uv_stream_t *stream, int status)
+{
+    struct listener *listener = (struct listener *)stream;
+    if (status < 0) {
+        if (log_ration_allows(&server.ration, clock_steady()))
+            log_warning("cannot accept a connection: %s", uv_strerror(status));
+    } else if (++listener->accepted % ACCEPTS_IN_A_ROW) {
+        listener->accept(stream);
+    } else {
+        daemon_after(&listener->next_turn, 0, accept_waiting);
+    }
+}
+
+static void listener_init(struct listener *listener, void (*accept)(uv_stream_t *stream))
+{
+    listener->accept = accept;
+    daemon_timer(&aggregator.daemon.loop, &listener->next_turn, listener);
+}
+
+static void listener_close(struct listener *listener)
+{
+    uv_close((uv_handle_t *)&listener->next_turn, NULL);
+    uv_close((uv_handle_t *)&listener->stream, NULL);
+}
+
 /* On IPv6 and IPv4 at once, where the kernel has IPv6. */
 static int listen_tcp(int port, struct err *err)
 {
     union address any = {.v6 = {.sin6_family = AF_INET6}};
     net_set_port(&any, port);
-    int code = uv_tcp_bind(&server.tcp, &any.any, 0);
+    int code = uv_tcp_bind(&server.network.tcp, &any.any, 0);
     any.any.sa_family = AF_INET;
     if (code == UV_EAFNOSUPPORT)
-        code = uv_tcp_bind(&server.tcp, &any.any, 0);
-    code = code ?: uv_listen((uv_stream_t *)&server.tcp, SOMAXCONN, on_tcp);
+        code = uv_tcp_bind(&server.network.tcp, &any.any, 0);
+    code = code ?: uv_listen(&server.network.stream, SOMAXCONN, on_connection);
     return code < 0 ? err_set(err, "cannot listen on port %d: %s", port, uv_strerror(code)) : 0;
 }
 
 int server_start(struct err *err)
 {
     const struct config *config = &aggregator.setup->config;
-    uv_tcp_init(&aggregator.daemon.loop, &server.tcp);
-    uv_pipe_init(&aggregator.daemon.loop, &server.local, 0);
+    uv_tcp_init(&aggregator.daemon.loop, &server.network.tcp);
+    uv_pipe_init(&aggregator.daemon.loop, &server.local.pipe, 0);
+    listener_init(&server.network, accept_tcp);
+    listener_init(&server.local, accept_local);
     server.listening = true;
     /* Any user can take an abstract name first, and must not keep us from starting by it. */
-    if (link_listen_local(&server.local, config, NULL, on_local, err) < 0)
+    if (link_listen_local(&server.local.pipe, config, NULL, on_connection, err) < 0)
         log_warning("%s; commands on this host will need munge", err->text);
     return listen_tcp((int)config_number(config, "Port"), err);
 }
@@ -267,6 +304,6 @@ void server_stop(void)
         link_close(&peer->link, NULL);
     if (!server.listening)
         return;
-    uv_close((uv_handle_t *)&server.tcp, NULL);
-    uv_close((uv_handle_t *)&server.local, NULL);
+    listener_close(&server.network);
+    listener_close(&server.local);
 }

@@ -21,6 +21,7 @@ struct peer {
     int64_t skew;
     unsigned holds; /* work under way that will come back to it; see peer_release() */
     bool closed;
+    unsigned messages; /* before it named a node */
     /* A node's. */
     char *claimed_name;
     struct node *node;

@@ -1,6 +1,7 @@
 #include "aggregator/watch.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "aggregator/aggregator.h"
 #include "common/controller.h"
@@ -39,8 +40,8 @@ static void keep(struct watch *watch, const char *path, int64_t now)
 {
     const struct fleet *fleet = &aggregator.fleet;
     int64_t elapsed = now - watch->began_at;
-    if (watch->path && elapsed >= fleet->settings.timeout &&
-        watch->began_at >= fleet->listening_since)
+    /* After a stall of our own, the answer may be waiting unread. */
+    if (watch->path && MIN(elapsed, now - fleet->listening_since) >= fleet->settings.timeout)
         aggregator_notice(watch->name, HEALTH_FAIL,
                           SUMMARY("the controller's %s hangs", watch->name),
                           "%s has not answered for %s", watch->path, units_duration(elapsed).text);

@@ -10,7 +10,7 @@
 
 #define GATHER SECOND
 #define MAX_GAP (30 * SECOND) /* between messages */
-enum { MAX_LINES = 20, MAX_LIST = 200 };
+enum { MAX_LINES = 20, MAX_LIST = 200, MAX_LINE = 800 };
 
 struct line {
     const char *kind;
@@ -107,6 +107,8 @@ static void write_line(FILE *out, const struct line *line)
             : xformat("%s%s%.*s%s%s%s: %s", line->kind, *nodes ? " " : "", MAX_LIST, nodes,
                       strlen(nodes) > MAX_LIST ? "..." : "", by_person ? " by " : "",
                       by_person ? line->by : "", line->text);
+    if (strlen(text) > MAX_LINE) /* a chat refuses a long message, each time that it is tried */
+        text_copy(text + MAX_LINE - 3, sizeof "...", "...");
     write_as_text(out, text_clean(text));
     putc('\n', out);
 }

@@ -30,7 +30,7 @@ const struct key config_keys[] = {
     {"KeepHistory", KIND_DURATION, "how long the history is kept", "90d"},
     {"SlurmRestUrl", KIND_URL, "use slurmrestd: http://, https:// or unix:/PATH"},
     {"SlurmRestTokenFile", KIND_PATH, "holds the token for slurmrestd"},
-    {"CaFile", KIND_PATH, "certificate authorities for https, in place of the system's"},
+    {"CaFile", KIND_PATH, "certificate authorities for https that the system does not know"},
     {"MetricsListen", KIND_LISTEN, "serve /metrics on PORT or ADDRESS:PORT"},
     {"WebhookUrlFile", KIND_PATH, "holds the URL of a Slack or Mattermost webhook"},
     {"AlertmanagerUrlFile", KIND_PATH, "holds the base URL of Alertmanager"},
