@@ -1,6 +1,5 @@
 /* shealth: the command line, parsed from two tables that also make the help. */
 #include <getopt.h>
-#include <locale.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -163,7 +162,6 @@ static bool fits(const struct entry *entry, struct invocation *invocation)
 int main(int argc, char **argv)
 {
     process_reserve_standard_descriptors();
-    setlocale(LC_CTYPE, "");
     struct invocation invocation = {0};
     int request = parse_flags(argc, argv, &invocation);
     if (request == '?')

@@ -1,6 +1,7 @@
 #include "cli/output.h"
 
 #include <libsmartcols.h>
+#include <locale.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
@@ -88,6 +89,16 @@ struct libscols_table *table_new(const char *column, ...)
     return table;
 }
 
+/* Only a table needs the locale, for the width of such text. Checks run without it, as they do in
+ * the agent. */
+static void use_locale_for(const char *text)
+{
+    static bool in_use;
+    for (; *text && !in_use; text++)
+        if ((unsigned char)*text > '\x7f')
+            in_use = setlocale(LC_CTYPE, "");
+}
+
 void table_add(struct libscols_table *table, ...)
 {
     struct libscols_line *line = must(scols_table_new_line(table, NULL));
@@ -98,6 +109,7 @@ void table_add(struct libscols_table *table, ...)
         struct libscols_cell *header = scols_column_get_header(scols_table_get_column(table, i));
         if (!text)
             continue;
+        use_locale_for(text);
         scols_line_refer_data(line, i, text_clean(xstrdup(text)));
         if (in_colour() && text_is(scols_cell_get_data(header), "STATUS"))
             scols_cell_set_color(scols_line_get_cell(line, i), output_colour(text));
