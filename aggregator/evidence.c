@@ -119,7 +119,8 @@ static void update(struct fleet *fleet, struct node *node, struct finding *findi
     const struct incident *incident = finding->topic->incident;
     fleet_record(fleet,
                  (struct event){now, "check", health_name(status), node->name, finding->topic->name,
-                                .incident = incident ? incident->id : 0},
+                                .incident = incident ? incident->id : 0,
+                                .onset = changed && status == HEALTH_FAIL && !result->consequence},
                  *finding->detail ? "%s (%s)" : "%s", finding->summary, finding->detail);
 }
 

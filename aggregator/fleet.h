@@ -204,6 +204,7 @@ struct event {
     const char *kind, *status;
     char *node, *check, *text, *by;
     unsigned incident;
+    bool onset; /* a check has begun to fail, and not because another has */
 };
 
 /* A finding about the controller, or about the aggregator itself. */

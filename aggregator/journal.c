@@ -35,7 +35,8 @@ static const char *const migrations[] = {
     "CREATE TABLE mute (check_name TEXT, nodes TEXT, made_by TEXT NOT NULL, why TEXT NOT NULL,"
     " until INTEGER);"
     "CREATE TABLE history (id INTEGER PRIMARY KEY, at INTEGER NOT NULL, kind TEXT NOT NULL,"
-    " status TEXT, node TEXT, check_name TEXT, text TEXT NOT NULL, made_by TEXT, incident INTEGER);"
+    " status TEXT, node TEXT, check_name TEXT, text TEXT NOT NULL, made_by TEXT, incident INTEGER,"
+    " onset INTEGER);"
     "CREATE INDEX history_by_time ON history (at);"
     "CREATE INDEX history_by_node ON history (node);"
     "CREATE INDEX history_by_incident ON history (incident) WHERE incident > 0;",
@@ -335,9 +336,9 @@ int journal_save(struct journal *journal, struct fleet *fleet, struct err *err)
     if (fleet->unsaved)
         save_cluster(journal, fleet);
     vec_each (event, &fleet->events)
-        RUN(journal, "INSERT INTO history VALUES (NULL,?,?,?,?,?,?,?,?)", "tssssssi", event->at,
+        RUN(journal, "INSERT INTO history VALUES (NULL,?,?,?,?,?,?,?,?,?)", "tssssssii", event->at,
             event->kind, event->status, event->node, event->check, event->text, event->by,
-            event->incident);
+            event->incident, event->onset);
     execute(journal, "COMMIT");
     if (outcome(journal, err) < 0) {
         sqlite3_exec(journal->db, "ROLLBACK", NULL, NULL, NULL);
@@ -398,10 +399,10 @@ int journal_history(struct journal *journal, const struct history_filter *filter
 
 /* Beside max(), SQLite takes a bare column from the row that has the maximum. */
 #define OFFENDERS(where)                                                                        \
-    "WITH tally AS (SELECT node, check_name, sum(kind != 'check') AS drains,"                   \
-    " sum(kind = 'check') AS failures, max(at) AS last FROM history WHERE" where FILTERS        \
+    "WITH tally AS (SELECT node, check_name, sum(NOT onset) AS drains,"                         \
+    " sum(onset) AS failures, max(at) AS last FROM history WHERE" where FILTERS                 \
     " AND node IS NOT NULL AND check_name IS NOT NULL"                                          \
-    " AND (kind IN ('drain', 'would-drain') OR (kind = 'check' AND status = 'fail'))"           \
+    " AND (kind IN ('drain', 'would-drain') OR onset)"                                          \
     " GROUP BY node, check_name),"                                                              \
     " worst AS (SELECT node, check_name, max(drains * 1000000 + failures) FROM tally GROUP BY " \
     "node)"                                                                                     \

@@ -66,8 +66,8 @@ static size_t width_of(size_t cell_count)
 static struct layout lay_out(size_t longest_label, size_t largest_group)
 {
     size_t label = MIN(longest_label, MAX_LABEL), around = label + 1 + TALLY_WIDTH;
-    size_t room = MAX(output_width(), around + BLOCK + 1) - around;
-    size_t row_length = MIN(room / (BLOCK + 1) * BLOCK, largest_group);
+    size_t room = MAX(output_width(), around) - around;
+    size_t row_length = MIN(MAX(room / (BLOCK + 1), 1) * BLOCK, largest_group);
     return (struct layout){(int)label, row_length,
                            MAX(output_width() / (around + width_of(row_length) + GAP), 1)};
 }
@@ -116,7 +116,7 @@ static size_t group_size(const struct place *first, const struct place *end)
 static void draw(struct place *places, size_t count)
 {
     const struct place *end = places + count;
-    size_t longest_label = 0, largest_group = 0, printed = 0;
+    size_t longest_label = 0, largest_group = 1, printed = 0;
     qsort(places, count, sizeof *places, in_order);
     for (const struct place *place = places; place < end; place += group_size(place, end)) {
         longest_label = MAX(longest_label, strlen(place->group));

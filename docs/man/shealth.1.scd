@@ -37,6 +37,7 @@ Any user may use these, unless Slurm's *PrivateData* hides nodes.
 
 *top* [*--json*] [*--since* _TIME_] [*--check* _CHECK_] [*--all*] [_NODES_]
 	List the twenty nodes that failed most, by default in the last 30 days.
+	A failure that follows from another does not count.
 
 ## Changing
 

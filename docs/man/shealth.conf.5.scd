@@ -90,7 +90,7 @@ A check's line may have its own *Interval*, *Timeout*, *Grace* and *OnIncident*.
 	Holds the token for slurmrestd. It may be replaced while the aggregator runs.
 
 *CaFile*=_path_
-	Certificate authorities for https, in place of the system's.
+	Certificate authorities for https that the system does not know.
 
 # MONITORING
 

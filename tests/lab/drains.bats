@@ -90,6 +90,8 @@ returns() {
     drains_as 'shealth: slurmd frozen*'
     thaw n2 slurmd
     returns
+    # The closed port was only a consequence.
+    prints 'n2 2 2 slurmd' jq -r '.nodes[] | "\(.node) \(.drains) \(.failures) \(.check)"' <<<"$(shealth top --json)"
 }
 
 # bats test_tags=core

@@ -19,7 +19,8 @@ static const char journal_format_1[] =
     "CREATE TABLE mute (check_name TEXT, nodes TEXT, made_by TEXT NOT NULL, why TEXT NOT NULL,"
     " until INTEGER);"
     "CREATE TABLE history (id INTEGER PRIMARY KEY, at INTEGER NOT NULL, kind TEXT NOT NULL,"
-    " status TEXT, node TEXT, check_name TEXT, text TEXT NOT NULL, made_by TEXT, incident INTEGER);"
+    " status TEXT, node TEXT, check_name TEXT, text TEXT NOT NULL, made_by TEXT, incident INTEGER,"
+    " onset INTEGER);"
     "CREATE INDEX history_by_time ON history (at);"
     "CREATE INDEX history_by_node ON history (node);"
     "CREATE INDEX history_by_incident ON history (incident) WHERE incident > 0;"
@@ -44,8 +45,8 @@ static const char journal_format_1[] =
     "INSERT INTO mute VALUES ('dns', 'n[1-2]', 'ada', 'new resolver', 4000000000000),"
     " (NULL, NULL, 'bob', 'upgrade', 2305843009213693951);"
     "INSERT INTO history VALUES"
-    " (1, 1700000003000, 'incident', 'fail', NULL, 'mount:/home', 'incident 7', NULL, 7),"
-    " (2, 1700000003000, 'join', 'fail', 'n1', 'mount:/home', 'part of incident 7', NULL, 7),"
-    " (3, 1700000004000, 'check', 'fail', 'n1', 'disk:/tmp', '/tmp full', NULL, 0),"
-    " (4, 1700000005000, 'drain', NULL, 'n1', 'disk:/tmp', 'shealth: /tmp full', 'shealth', 0),"
-    " (5, 1700000006000, 'check', 'fail', 'n2', 'diskless', 'it''s \"odd\"', NULL, 0);";
+    " (1, 1700000003000, 'incident', 'fail', NULL, 'mount:/home', 'incident 7', NULL, 7, 0),"
+    " (2, 1700000003000, 'join', 'fail', 'n1', 'mount:/home', 'part of incident 7', NULL, 7, 0),"
+    " (3, 1700000004000, 'check', 'fail', 'n1', 'disk:/tmp', '/tmp full', NULL, 0, 1),"
+    " (4, 1700000005000, 'drain', NULL, 'n1', 'disk:/tmp', 'shealth: /tmp full', 'shealth', 0, 0),"
+    " (5, 1700000006000, 'check', 'fail', 'n2', 'diskless', 'it''s \"odd\"', NULL, 0, 1);";

@@ -108,7 +108,7 @@ static void mute(struct host *unused)
     trace(NULL, "mute", kind == KINDS ? "everything" : check_names[kind]);
     *(kind == KINDS ? &world.paused_until : &world.mutes[kind].until) = until;
     if (kind < KINDS)
-        world.mutes[kind].hosts = pick(1 << HOSTS) | pick(1 << HOSTS);
+        world.mutes[kind].hosts = chance(25) ? (1U << HOSTS) - 1 : pick(1 << HOSTS);
     daemon_set_mutes();
 }
 
