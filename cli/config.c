@@ -87,7 +87,7 @@ static void print_list(const char *heading, const json_t *list)
 
 int command_config(const struct invocation *invocation)
 {
-    AUTO_SETUP struct setup *setup = setup_read_strictly(invocation->config);
+    AUTO_SETUP struct setup *setup = setup_view_strictly(invocation->config);
     if (!setup)
         return EXIT_ERROR;
     if (!setup->slurm.path)

@@ -126,7 +126,7 @@ static int fill_in(Shealth__Request *request, const struct invocation *invocatio
 json_t *query_command(const struct invocation *invocation, Shealth__Request *request,
                       size_t first_node)
 {
-    AUTO_SETUP struct setup *setup = setup_read_strictly(invocation->config);
+    AUTO_SETUP struct setup *setup = setup_view_strictly(invocation->config);
     if (!setup)
         return NULL;
     const struct strings lists = {invocation->arguments + first_node,

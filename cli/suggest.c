@@ -104,7 +104,7 @@ static void suggest_daemons(const char *nodes)
 int command_config_suggest(const struct invocation *invocation)
 {
     /* Leniently: the file that it replaces may be the one that is broken. */
-    AUTO_SETUP struct setup *setup = setup_read(invocation->config);
+    AUTO_SETUP struct setup *setup = setup_view(invocation->config);
     checks_free(&setup->config.checks);
     setup_plan(setup, invocation->node);
     const char *nodes = setup->node.record ? setup->node.record->line->value : setup->node.name;

@@ -7,7 +7,6 @@
 #include <unistd.h>
 
 #include "common/text.h"
-#include "common/trust.h"
 
 enum { MIN_PERCENT_BUDGET = 2, MAX_PROBLEMS = 100 };
 
@@ -150,11 +149,6 @@ int config_read(struct config *config, const char *path, struct err *err)
         return 0;
     if (kv_read_leniently(&config->file, config->path, err) < 0)
         return -1;
-    vec_each (source, &config->file.sources)
-        if (trust_path(source->path, err) < 0) {
-            kv_free(&config->file);
-            return -1;
-        }
     if (config->file.lines.count > CONFIG_MAX_LINES)
         return err_set(err, "%s has more than %d settings", config->path, CONFIG_MAX_LINES);
     vec_each (problem, &config->file.skipped)

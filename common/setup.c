@@ -6,12 +6,28 @@
 
 #include "common/log.h"
 #include "common/text.h"
+#include "common/trust.h"
 
-struct setup *setup_read(const char *config_path)
+static int refuse_untrusted(struct config *config, struct err *err)
+{
+    bool trusted = true;
+    vec_each (source, &config->file.sources)
+        trusted = trusted && trust_path(source->path, err) == 0;
+    if (trusted)
+        return 0;
+    struct config defaults = {.path = xstrdup(config->path), .found = true};
+    config_free(config);
+    *config = defaults;
+    values_declare(&config->values, config_keys);
+    return -1;
+}
+
+static struct setup *read_files(const char *config_path, bool runs_programs)
 {
     struct setup *setup = xcalloc(1, sizeof *setup);
     struct err err;
-    setup->config_unreadable = config_read(&setup->config, config_path, &err) < 0;
+    setup->config_unreadable = config_read(&setup->config, config_path, &err) < 0 ||
+                               (runs_programs && refuse_untrusted(&setup->config, &err) < 0);
     if (setup->config_unreadable)
         strings_add(&setup->config.problems, err.text);
 
@@ -27,15 +43,34 @@ struct setup *setup_read(const char *config_path)
     return setup;
 }
 
-struct setup *setup_read_strictly(const char *config_path)
+struct setup *setup_read(const char *config_path)
 {
-    struct setup *setup = setup_read(config_path);
+    return read_files(config_path, true);
+}
+
+struct setup *setup_view(const char *config_path)
+{
+    return read_files(config_path, false);
+}
+
+static struct setup *unless_faulty(struct setup *setup)
+{
     if (!setup->config.problems.count)
         return setup;
     vec_each (problem, &setup->config.problems)
         log_error("%s", *problem);
     setup_free(setup);
     return NULL;
+}
+
+struct setup *setup_read_strictly(const char *config_path)
+{
+    return unless_faulty(setup_read(config_path));
+}
+
+struct setup *setup_view_strictly(const char *config_path)
+{
+    return unless_faulty(setup_view(config_path));
 }
 
 typedef bool node_test(const struct slurm_conf *, const struct slurm_node *, const char *);

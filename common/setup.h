@@ -20,10 +20,15 @@ struct setup {
 
 #define AUTO_SETUP CLEANUP(setup_free_at)
 
-/* Always returns a setup: what is wrong with shealth.conf is in config.problems. */
+/* Always returns a setup: what is wrong with shealth.conf is in config.problems. Root
+ * refuses a file that another user can change: it names commands, and a slurm.conf whose plugins
+ * scontrol loads. */
 struct setup *setup_read(const char *config_path) __attribute__((returns_nonnull));
 /* For the CLI and the aggregator: logs each problem of shealth.conf and then returns NULL. */
 struct setup *setup_read_strictly(const char *config_path);
+/* The same two without that refusal, for a command that runs no check and no program. */
+struct setup *setup_view(const char *config_path) __attribute__((returns_nonnull));
+struct setup *setup_view_strictly(const char *config_path);
 /* Chooses this node's checks. node may be NULL: then $SLURMD_NODENAME, then the host's name. */
 void setup_plan(struct setup *setup, const char *node);
 void setup_free(struct setup *setup);

@@ -210,7 +210,7 @@ static int import_file(struct import *import, const char *path, struct err *err)
 
 int command_import_nhc(const struct invocation *invocation)
 {
-    CLEANUP(import_free) struct import import = {.site = setup_read(invocation->config)};
+    CLEANUP(import_free) struct import import = {.site = setup_view(invocation->config)};
     checks_free(&import.site->config.checks);
     setup_plan(import.site, NULL);
     struct err err;

@@ -17,7 +17,8 @@ An unknown key or a bad value is a mistake, which *shealth config* shows with it
 and the aggregator refuse such a file. The hook, and an agent that is starting, skip the line and
 report a warning. A daemon that is running keeps its old settings.
 
-A program that runs as root refuses a file that another user could change.
+As root, the daemons, the hook, *shealth check* and *shealth doctor* refuse a file that another user
+could change. The other commands run no program, and accept it.
 
 # DRAINING AND RESUMING
 
