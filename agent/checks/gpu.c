@@ -181,17 +181,21 @@ static void judge_count(const struct probe *probe, const struct census *census,
     int64_t wanted = count->text ? (int64_t)count->number : MAX(promised, 1);
     unsigned found = count->text ? census->gpus : MAX(census->gpus, census->units);
     const char *source = count->text || !promised ? "expected" : "slurm.conf says";
+    /* One image often serves all nodes, so the library alone does not show that a card is missing.
+     */
+    bool nvidia = found < wanted && census->has_nvml &&
+                  (probe->check->line || is_on_bus(probe, VENDOR_NVIDIA));
     if (found >= wanted)
         result_set(result, HEALTH_OK, "gpus healthy", "%u GPU%s", census->gpus,
                    text_plural(census->gpus));
     else if (census->incomplete || (!census->has_nvml && is_on_bus(probe, VENDOR_NVIDIA)))
         result_set(result, HEALTH_UNKNOWN, "gpus not checked", "%s", census->unseen.text);
-    else if (found || (census->has_nvml && !*census->unseen.text))
+    else if (found || (nvidia && !*census->unseen.text))
         result_set(result, HEALTH_FAIL, "gpus missing", "%u found, %s %" PRId64, found, source,
                    wanted);
-    else if (census->has_nvml || is_on_bus(probe, VENDOR_AMD))
+    else if (nvidia || is_on_bus(probe, VENDOR_AMD))
         result_set(result, HEALTH_FAIL, "gpu driver down", "%s",
-                   census->has_nvml ? census->unseen.text : "amdgpu has no device");
+                   nvidia ? census->unseen.text : "amdgpu has no device");
     else /* Gres may be another vendor's, or made up for a test cluster. */
         result_set(result, probe->check->line ? HEALTH_FAIL : HEALTH_WARN, "gpus missing",
                    "no NVIDIA or AMD GPU found, %s %" PRId64, source, wanted);

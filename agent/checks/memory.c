@@ -125,10 +125,7 @@ static void probe_memory(const struct probe *probe, struct result *result)
         result_set(result, HEALTH_UNKNOWN, "memory not checked", "cannot read /proc/meminfo");
         return;
     }
-    /* Slurm can be told to accept a percentage of RealMemory. */
-    const char *slack = strcasestr(slurm_conf_get(&probe->setup->slurm, "SlurmctldParameters", ""),
-                                   "node_reg_mem_percent=");
-    double share = slack ? strtod(strchr(slack, '=') + 1, NULL) / 100 : 1;
+    double share = promised_memory_share(probe->setup);
     int64_t promised = promised_megabytes(probe->setup), found = (int64_t)(total / MIB);
     if (!check_text(check, "MinTotal") && (double)found < (double)promised * share)
         result_certain(result, "memory missing",

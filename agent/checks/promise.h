@@ -6,3 +6,5 @@
 int64_t promised_cpus(const struct setup *setup);
 int64_t promised_megabytes(const struct setup *setup);
 int64_t promised_gpus(const struct setup *setup);
+/* The part of RealMemory that Slurm lets the node register with. */
+double promised_memory_share(const struct setup *setup);

@@ -30,6 +30,61 @@ configure() {
     prints '*no process stuck*' on user@n1 sh -c 'shealth check; true'
 }
 
+@test "trust: only what would run a program refuses the configuration" {
+    cluster_start --nodes 1
+    local command host
+    for host in ctl n1; do
+        on $host chown user /etc/shealth/shealth.conf
+    done
+    for command in status config 'config suggest' 'recheck n1'; do
+        # shellcheck disable=SC2086 # two words
+        shealth $command
+    done
+    stop n1 agent
+    for command in 'ctl shealth doctor' 'ctl shealth-aggregator' 'n1 shealth check' 'n1 shealth-hook'; do
+        # shellcheck disable=SC2086 # two words
+        run on $command
+        [[ $status != 0 && $output == *'root will not use /etc/shealth/shealth.conf'* ]]
+    done
+    start n1 agent
+    wait_until 20 has_logged n1 agent 'root will not use /etc/shealth/shealth.conf.*waiting for it'
+}
+
+@test "cpu: the CPUs that a line of slurm.conf promises are those that slurmctld expects" {
+    local row cpus rows=(
+        'CPUs=4000'
+        'Procs=4000'
+        'Sockets=4 CoresPerSocket=500 ThreadsPerCore=2'
+        'CPUs=2000 Sockets=4 CoresPerSocket=500 ThreadsPerCore=2'
+        'CPUs=5000 Sockets=4 CoresPerSocket=500 ThreadsPerCore=2'
+        'CPUs=5000 CoresPerSocket=1000 ThreadsPerCore=2'
+        'CPUs=4000 CoresPerSocket=1000 ThreadsPerCore=2'
+        'CPUs=3000 CoresPerSocket=1000 ThreadsPerCore=2'
+        'CPUs=1000 CoresPerSocket=1000 ThreadsPerCore=2'
+        'CPUs=5000 Sockets=1000'
+        'CPUs=4000 Boards=2 CoresPerSocket=1000'
+        'Boards=2 SocketsPerBoard=2 CoresPerSocket=1000'
+        'Boards=2 Sockets=4 CoresPerSocket=1000'
+        'Boards=2 CoresPerSocket=1000'
+        'CPUs=4000 Boards=2'
+        'Sockets=4 SocketsPerBoard=2 CoresPerSocket=1000'
+        $'CPUs=4000\nNodeName=DEFAULT CPUs=6000'
+        'Sockets=2 CoresPerSocket=1000'
+        'Procs=3000'
+    )
+    cluster_start --slurm-only --nodes 1
+    for row in "${!rows[@]}"; do
+        echo "NodeName=c$row NodeAddr=127.0.0.1 Port=$((7000 + row)) ${rows[row]}"
+    done | on ctl tee -a /etc/slurm/slurm.conf >/dev/null
+    restart ctl slurmctld
+    wait_until 30 scontrol show node c0
+    for row in "${!rows[@]}"; do
+        cpus=$(scontrol show node "c$row" 2>/dev/null | grep -oP 'CPUTot=\K\d+')
+        run on ctl shealth check -N "c$row"
+        [[ $output == *"slurm.conf says $cpus)"* ]] || fail "${rows[row]}: Slurm has $cpus"
+    done
+}
+
 @test "stray, command: a job's processes are no strays, and put an idle-only command off" {
     cluster_start --slurm-only --nodes 1 --conf Check=stray --conf 'Check=command Run=false IdleOnly=yes'
     finds n1 'command:false warn false warn'

@@ -43,6 +43,8 @@ static void test_cpu_against_slurm_conf(void **state)
         {"CPUs=16", "fail! cpus missing (8 online, slurm.conf says 16)"},
         {"Sockets=2 CoresPerSocket=4 ThreadsPerCore=2", "slurm.conf says 16"},
         {"CPUs=8 Sockets=2 CoresPerSocket=4 ThreadsPerCore=2", "ok"},
+        {"CPUs=16 Sockets=2 CoresPerSocket=2 ThreadsPerCore=2", "ok"},
+        {"Boards=2 Sockets=2 CoresPerSocket=2 ThreadsPerCore=2", "ok"},
         {"CPUs=16\nSlurmdParameters=config_overrides", "none"},
     };
     for (size_t i = 0; i < LENGTH(rows); i++) {
@@ -79,6 +81,12 @@ static void test_memory(void **state)
                     "fail! memory missing (8000 MiB, slurm.conf says RealMemory=8001)");
     memory_node("RealMemory=8001\nSlurmctldParameters=node_reg_mem_percent=90");
     assert_contains(probe_type("memory", ""), "ok");
+    memory_node("RealMemory=8888 State=cloud");
+    assert_contains(probe_type("memory", ""), "ok");
+    memory_node("RealMemory=8889 State=CLOUD");
+    assert_contains(probe_type("memory", ""), "fail! memory missing");
+    memory_node("RealMemory=8001 State=CLOUD\nSlurmctldParameters=node_reg_mem_percent=100");
+    assert_contains(probe_type("memory", ""), "fail! memory missing");
     memory_node("");
     assert_string_equal(probe_type("memory", ""), "none");
 }
@@ -238,6 +246,8 @@ static void test_gres(void **state)
         {"gpu:2,mps:200", 2},
         {"gpumem:80G,shard:8", 0},
         {"gpu:0", 0},
+        {"gpu:no_consume:16", 1},
+        {"gpu:a40:2,gpu:display:no_consume:2", 2},
     };
     for (size_t i = 0; i < LENGTH(rows); i++) {
         AUTO_FREE char *line = xformat("SlurmctldHost=ctl\nNodeName=n1 Gres=%s\n", rows[i].gres);
