@@ -14,6 +14,7 @@
 #include "agent/checks/latch.h"
 #include "agent/checks/sysfs.h"
 #include "common/clock.h"
+#include "common/file.h"
 #include "common/text.h"
 
 #define WARNING_LASTS HOUR
@@ -33,7 +34,7 @@ static const struct key keys[] = {
     {0},
 };
 
-enum meaning { IGNORED, WARNING, FATAL, BY_KEY, BY_XID };
+enum meaning { IGNORED, WARNING, FATAL, BY_KEY, BY_DISK, BY_XID };
 
 /* The first that fits decides. */
 static const struct rule {
@@ -46,14 +47,17 @@ static const struct rule {
     {IGNORED, "Ignore"},
     {FATAL, "Fatal", "kernel error"},
     {WARNING, "Warn", "kernel warning"},
-    {BY_XID, "FatalXids", "", "^NVRM: Xid \\((PCI:)?[0-9A-Fa-f:.]{10,}\\): ([0-9]+)", 2},
+    {BY_XID, "FatalXids", "",
+     "^NVRM: Xid \\((PCI:)?[0-9A-Fa-f:.]{10,}( GPU-C?I:[0-9]+)*\\): ([0-9]+)", 3},
     {BY_KEY, "OnMachineCheck", "machine check",
      "^mce: (\\[Hardware Error\\]: CPU [0-9]+: Machine Check Exception|Uncorrected hardware memory)"
-     "|^(\\{[0-9]+\\})?\\[Hardware Error\\]: event severity: fatal|^EDAC MC[0-9]+: [0-9]+ UE .* "
-     "on "},
+     "|^\\{[0-9]+\\}\\[Hardware Error\\]: event severity: fatal"
+     "|^EDAC MC[0-9]+: [1-9][0-9]* UE .*on "},
+    /* With no number, it is the firmware's record of what ended an earlier boot. */
+    {WARNING, NULL, "machine check before boot", "^\\[Hardware Error\\]: event severity: fatal"},
     {WARNING, NULL, "corrected machine check", "^mce: \\[Hardware Error\\]: Machine check events"},
     {IGNORED, NULL, NULL, " error, dev .*:\\((DISCARD|WRITE_ZEROES|WRITE_SAME)\\)"},
-    {BY_KEY, "OnIoError", " I/O error",
+    {BY_DISK, "OnIoError", " I/O error",
      "^(blk_update_request: |print_req_error: )?(I/O|critical medium) error, dev (" DISK "),", 3},
     {BY_KEY, "OnReadOnly", " read-only",
      "^(EXT[234]-fs|BTRFS [a-z]+) \\((device )?(" DISK ")[^)]*\\): "
@@ -114,16 +118,34 @@ static bool lists_xid(const char *list, const char *xid)
     return strings_have(&xids, xid);
 }
 
-static enum meaning meaning_of(const struct rule *rule, const struct check *check,
+/* A BMC's virtual drive or a USB stick, or one of several paths to a disk: if the last path fails,
+ * the disk has an error of its own. */
+static bool is_dispensable(const char *root, const char *disk)
+{
+    AUTO_STRINGS struct strings holders = {0};
+    sysfs_list(&holders, "%s/sys/block/%s/holders/*/dm/uuid", root, disk);
+    vec_each (holder, &holders) {
+        char uuid[16];
+        if (file_peek(uuid, sizeof uuid, "%s", *holder) && text_after(uuid, "mpath-"))
+            return true;
+    }
+    return sysfs_number("%s/sys/block/%s/removable", root, disk) == 1;
+}
+
+static enum meaning meaning_of(const struct rule *rule, const struct probe *probe,
                                const char *subject)
 {
+    const struct check *check = probe->check;
     static const enum meaning by_action[] = {
         [ACTION_DRAIN] = FATAL, [ACTION_WARN] = WARNING, [ACTION_OFF] = IGNORED};
     if (rule->meaning == BY_XID)
         return lists_xid(check_text(check, rule->key), subject) ? FATAL : WARNING;
-    if (rule->meaning == BY_KEY)
-        return by_action[(int)check_value(check, rule->key)->number];
-    return rule->meaning;
+    if (rule->meaning != BY_KEY && rule->meaning != BY_DISK)
+        return rule->meaning;
+    enum meaning chosen = by_action[(int)check_value(check, rule->key)->number];
+    bool spared =
+        chosen == FATAL && rule->meaning == BY_DISK && is_dispensable(probe->root, subject);
+    return spared ? WARNING : chosen;
 }
 
 static void note(const struct probe *probe, struct matcher *matcher, const char *message,
@@ -132,7 +154,7 @@ static void note(const struct probe *probe, struct matcher *matcher, const char 
     struct memory *memory = probe->memory;
     char subject[32] = "";
     const struct rule *rule = match(matcher, probe->check, message, subject, sizeof subject);
-    enum meaning meaning = rule ? meaning_of(rule, probe->check, subject) : IGNORED;
+    enum meaning meaning = rule ? meaning_of(rule, probe, subject) : IGNORED;
     /* The first fatal event is the cause, and the rest its consequences. */
     if (meaning == IGNORED || (meaning == FATAL && *memory->fatal.summary))
         return;

@@ -9,6 +9,7 @@ static void test_messages(void **state)
         const char *message, *keys, *finding;
     } rows[] = {
         {XID(79), "", "fail! gpu Xid 79 (NVRM: Xid (PCI:0000:3b:00): 79, pid=7"},
+        {"NVRM: Xid (PCI:0000:3b:00 GPU-I:02 GPU-CI:00): 109, pid=7", "", "fail! gpu Xid 109"},
         {XID(13), "", "warn gpu Xid 13"},
         {XID(7), "", "warn gpu Xid 7"},
         {XID(790), "", "warn gpu Xid 790"},
@@ -22,6 +23,10 @@ static void test_messages(void **state)
         {"mce: [Hardware Error]: CPU 3: Machine Check Exception: 5 Bank 4: b2", "",
          "fail! machine check"},
         {"EDAC MC0: 1 UE memory read error on DIMM_A1 (channel:0)", "", "fail! machine check"},
+        {"EDAC MC0: 1 UE on DIMM_A1 (channel:0)", "", "fail! machine check"},
+        {"EDAC MC0: 0 UE memory read error on DIMM_A1 (channel:0)", "", "ok"},
+        {"{1}[Hardware Error]: event severity: fatal", "", "fail! machine check"},
+        {"[Hardware Error]: event severity: fatal", "", "warn machine check before boot"},
         {"EDAC MC0: 1 CE memory read error on DIMM_A1 (channel:0)", "", "ok"},
         {"mce: [Hardware Error]: Machine check events logged", "", "warn corrected machine check"},
         {"I/O error, dev nvme0n1, sector 8 op 0x0:(READ) flags 0x0", "", "fail! nvme0n1 I/O error"},
@@ -29,6 +34,10 @@ static void test_messages(void **state)
         {"I/O error, dev sda, sector 8", "OnIoError=warn", "warn sda I/O error"},
         {"I/O error, dev sda, sector 8", "OnIoError=off", "ok"},
         {"I/O error, dev sda, sector 8 op 0x3:(DISCARD) flags 0x0", "", "ok"},
+        {"I/O error, dev sdm, sector 8", "", "warn sdm I/O error"},
+        {"I/O error, dev sdm, sector 8", "OnIoError=off", "ok"},
+        {"I/O error, dev dm-0, sector 8", "", "fail! dm-0 I/O error"},
+        {"I/O error, dev sdr, sector 0", "", "warn sdr I/O error"},
         {"I/O error, dev loop3, sector 8 op 0x0:(READ)", "", "ok"},
         {"blk_update_request: I/O error, dev fd0, sector 0", "", "ok"},
         {"EXT4-fs (sda2): Remounting filesystem read-only", "", "fail! sda2 read-only"},
@@ -44,6 +53,10 @@ static void test_messages(void **state)
             xformat("6,0,0,-;start\n3,1,5000000,-;%s\n DEVICE=+pci,1,2;x\n", rows[i].message);
         AUTO_FREE char *line = xformat("Check=kernel %s", rows[i].keys);
         put(log, "dev/kmsg");
+        put("mpath-36001405aaaaaaaaaaaaaaaaaaaaaaaaa\n", "sys/block/sdm/holders/dm-0/dm/uuid");
+        put("LVM-aaaa\n", "sys/block/sdb/holders/dm-1/dm/uuid");
+        put("0\n", "sys/block/sdb/removable");
+        put("1\n", "sys/block/sdr/removable");
         assert_contains(probe_type("kernel", line), rows[i].finding);
     }
 }
