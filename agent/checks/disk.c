@@ -110,8 +110,10 @@ static void judge_bytes(const struct disk *disk, const struct statfs *fs, struct
 {
     double total = (double)fs->f_blocks * (double)fs->f_frsize;
     double free_bytes = (double)fs->f_bavail * (double)fs->f_frsize;
-    double min = limit(disk, "MinFree", total, MIN(GIB, total * 0.05));
-    double warn = limit(disk, "WarnFree", total, MIN(5 * GIB, total * 0.10));
+    /* A site's percentage is df's, which leaves out the blocks reserved for root. */
+    double usable = total - (double)fs->f_bfree * (double)fs->f_frsize + free_bytes;
+    double min = limit(disk, "MinFree", usable, MIN(GIB, total * 0.05));
+    double warn = limit(disk, "WarnFree", usable, MIN(5 * GIB, total * 0.10));
     AUTO_FREE char *room = xformat("%s%s of %s free", disk->where, units_bytes(free_bytes).text,
                                    units_bytes(total).text);
     if (fs->f_blocks == 0) /* the filesystem has no size */

@@ -57,6 +57,16 @@ static const char *mounted_type(const char *written)
     return NULL;
 }
 
+/* Some filesystems are read-only whatever their line says, and a bind mount is as its source. */
+static const char *expected_mode(const char *type, const char *options)
+{
+    if (text_list_has(options, "ro"))
+        return "ro";
+    bool either = text_list_has("cvmfs,squashfs,erofs,iso9660", type) ||
+                  text_list_has(options, "bind") || text_list_has(options, "rbind");
+    return either ? "r[ow]" : NULL;
+}
+
 static void defaults(const struct setup *setup, struct checks *checks)
 {
     (void)setup;
@@ -67,7 +77,7 @@ static void defaults(const struct setup *setup, struct checks *checks)
         if (*source != '#' && (type || text_list_has(options, "_netdev")) &&
             !text_list_has(options, "noauto"))
             checks_add(checks, &check_mount, "Path", entry->mnt_dir, "Type", type, "Source",
-                       type ? source : NULL, "Options", text_list_has(options, "ro") ? "ro" : NULL,
+                       type ? source : NULL, "Options", expected_mode(entry->mnt_type, options),
                        NULL);
     }
     if (fstab)
@@ -130,11 +140,11 @@ static void judge_entry(const struct check *check, const struct mount *mount, st
         result_certain(result, SUMMARY("%s wrong type", path), "%s, expected %s", mount->type,
                        type);
     if (source && !same_source(source, mount->source)) {
-        /* Mount helpers rewrite sources, so a difference from /etc/fstab proves little. */
+        /* Mount helpers rewrite sources: some of these, and most of the other types'. */
         if (check->line)
             result_certain(result, SUMMARY("%s wrong source", path), "%s, expected %s",
                            mount->source, source);
-        else
+        else if (text_list_has("nfs,nfs4,cifs,smb3", mount->type))
             result_set(result, HEALTH_WARN, SUMMARY("%s wrong source", path),
                        "%s, but /etc/fstab says %s", mount->source, source);
     }

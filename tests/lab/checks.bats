@@ -94,6 +94,15 @@ END
     finds user@n1
 }
 
+@test "checks: a filesystem that is read-only by nature needs no ro in /etc/fstab" {
+    cluster_start --slurm-only --nodes 1
+    on n1 sh -c 'mkdir -p /cvmfs/sw /sw && bindfs -r /opt /cvmfs/sw && mount --bind /cvmfs/sw /sw'
+    put n1 /etc/fstab <<<$'sw.example /cvmfs/sw cvmfs defaults 0 0\n/cvmfs/sw /sw none bind,_netdev 0 0'
+    finds n1
+    on n1 umount /sw /cvmfs/sw
+    finds n1 'mount:/cvmfs/sw fail /cvmfs/sw not mounted' 'mount:/sw fail /sw not mounted'
+}
+
 # bats test_tags=core
 @test "checks: slurmd dead or frozen" {
     cluster_start --slurm-only --nodes 1
