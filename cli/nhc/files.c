@@ -34,13 +34,22 @@ static void add_test(struct call *call, const char *path)
         call_set(call, "ModeHas", "%o", bits);
 }
 
+/* Later releases of NHC expand these. */
+static bool has_glob(const struct call *call)
+{
+    for (size_t i = 0; i < call_operand_count(call); i++)
+        if (strpbrk(call_operand(call, i) ?: "", "*?[("))
+            return true;
+    return false;
+}
+
 void convert_file_test(struct call *call)
 {
     /* Negated, NHC passes if any one test is false; and all tests but -h follow a link. */
     bool only_absence =
         call->options.count == 2 && call_has_option(call, "ae") && call_operand_count(call) == 1;
     if (call_has_option(call, "tN") || (call_option(call, '!') && !only_absence) ||
-        (call_has_option(call, "hL") && call->options.count > 1)) {
+        (call_has_option(call, "hL") && call->options.count > 1) || has_glob(call)) {
         delegate(call);
         return;
     }
@@ -66,6 +75,19 @@ void convert_file_stat(struct call *call)
     }
 }
 
+/* NHC strips each line of a file before it matches, so the anchors must let blanks pass. */
+static void allow_padding(struct call *call)
+{
+    const char *regex = check_text(&call->checks.items[call->checks.count - 1], "Contains") ?: "";
+    int length = (int)strlen(regex);
+    bool start = *regex == '^' && !text_after(regex, "^.*");
+    bool end = length >= 2 && regex[length - 1] == '$' && regex[length - 2] != '\\' &&
+               !(length >= 3 && text_is(regex + length - 3, ".*$"));
+    if (start || end)
+        call_set(call, "Contains", "%s%.*s%s", start ? "^[[:blank:]]*" : "", length - start - end,
+                 regex + start, end ? "[[:blank:]]*$" : "");
+}
+
 void convert_file_contents(struct call *call)
 {
     for (size_t i = 1; i < call_operand_count(call); i++) {
@@ -73,6 +95,7 @@ void convert_file_contents(struct call *call)
         call_add(call, &check_file, "Path", call_operand(call, 0) ?: "", "Exists",
                  *match == '!' ? NULL : "yes", NULL);
         call_set_match(call, match);
+        allow_padding(call);
     }
 }
 

@@ -77,7 +77,8 @@ void convert_stray(struct call *call)
     }
     if (!dies)
         call_warn_only(call, "without die, NHC does not drain");
-    else if (call->options.count)
+    else if (call->options.count || (!allowed && shell_find(call->variables, "NHC_AUTH_USERS")) ||
+             (!highest && shell_find(call->variables, "MAX_SYS_UID")))
         call_warn_only(call, "its exemptions were left out; see ExceptUsers=");
     else if (strstr(call->name, "unauth"))
         call_warn_only(call, "NHC spares any process of a user who has a job here");

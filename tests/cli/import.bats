@@ -112,6 +112,23 @@ END
     [[ $(<summary) == *'15 active lines: 14 native, 0 through nhc -e, 0 settings, 1 not carried over'*'3 of the'* ]]
 }
 
+@test "import: what passes in NHC does not drain" {
+    printf '\tPort 22 \n' >settings
+    echo "* || check_file_contents $PWD/settings 'Port 2?' '/^Port/' '/22\$/' '*22'" >nhc.conf
+    import
+    finds $'ok*\nok*\nok*\nok*' "$(grep ^Check= out.conf)"
+    echo 'Port 222' >settings
+    finds $'fail*\nok*\nok*\nok*' "$(grep ^Check= out.conf)"
+    echo '* || check_file_test -c /dev/nvidia[0-7]' >nhc.conf
+    import
+    grep -F '0 native, 1 through nhc -e' summary
+    converts <<'END'
+* || NHC_AUTH_USERS="root $(cat /etc/admins)"
+* || check_ps_userproc_lineage
+=> stray Action=warn
+END
+}
+
 @test "import: targets and variables" {
     converts <<'END'
 * || HOSTNAME="$(hostname -s)"
