@@ -89,9 +89,10 @@ static void suggest_gpus(const struct setup *setup, const char *nodes)
 
 static void suggest_daemons(const char *nodes)
 {
-    /* By the first 15 characters, which is all that the kernel keeps. */
-    static const char *const daemons[] = {"sshd",      "chronyd",         "ntpd",           "sssd",
-                                          "automount", "nvidia-persiste", "nv-fabricmanage"};
+    /* By the first 15 characters, which is all that the kernel keeps. Not sshd: where a socket
+     * starts it, it runs only on nodes that someone has logged in to. */
+    static const char *const daemons[] = {"chronyd",         "ntpd",           "sssd", "automount",
+                                          "nvidia-persiste", "nv-fabricmanage"};
     AUTO_TASKS struct tasks tasks = tasks_read("");
     for (size_t i = 0; i < LENGTH(daemons); i++)
         vec_each (task, &tasks)

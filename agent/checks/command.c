@@ -1,11 +1,15 @@
 /* Runs a site's script or a Nagios plugin, with no shell and a clean environment. */
 #include <errno.h>
+#include <fcntl.h>
 #include <grp.h>
 #include <poll.h>
 #include <pwd.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "agent/checks/checks.h"
@@ -42,6 +46,7 @@ struct run {
     struct strings words;
     const struct passwd *account; /* NULL to stay who we are */
     bool waited;                  /* for the lock, so it had less than its Timeout */
+    int sentry;                   /* a pipe to it */
     struct process_outcome outcome;
 };
 
@@ -88,12 +93,47 @@ static int locate(char **program, struct err *err)
 
 static int prepare(const void *argument)
 {
-    const struct passwd *account = argument;
+    const struct run *run = argument;
+    const struct passwd *account = run->account;
+    pid_t group = getpid();
+    if (write(run->sentry, &group, sizeof group) < 0)
+        return -1;
     if (account && account->pw_uid != geteuid() &&
         (initgroups(account->pw_name, account->pw_gid) < 0 || setgid(account->pw_gid) < 0 ||
          setuid(account->pw_uid) < 0))
         return -1;
     return chdir("/");
+}
+
+/* A reload, a stop or the hook's own deadline kills this worker, and with it the command, but not
+ * the command's children. The sentry outlives the worker, and kills those. */
+static _Noreturn void stand_sentry(int fd)
+{
+    pid_t group = 0;
+    char nothing = 0;
+    process_detach(fd);
+    prctl(PR_SET_PDEATHSIG, 0);
+    if (read(fd, &group, sizeof group) == sizeof group && read(fd, &nothing, 1) == 0)
+        kill(-group, SIGKILL);
+    _exit(0);
+}
+
+static int run_guarded(const struct process *process, struct run *run, struct err *err)
+{
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) < 0)
+        return err_system(err, "cannot run %s", process->argv[0]);
+    AUTO_CLOSE int reader = ends[0], writer = run->sentry = ends[1];
+    pid_t sentry = fork();
+    if (sentry == 0)
+        stand_sentry(reader);
+    if (sentry < 0)
+        return err_system(err, "cannot run %s", process->argv[0]);
+    setpgid(sentry, sentry); /* out of reach of a Ctrl-C */
+    int status = process_run(process, &run->outcome, err);
+    kill(sentry, SIGKILL);
+    waitpid(sentry, NULL, 0);
+    return status;
 }
 
 static int start(const struct probe *probe, struct run *run, int64_t timeout, struct err *err)
@@ -117,9 +157,9 @@ static int start(const struct probe *probe, struct run *run, int64_t timeout, st
         .output_limit = reads_all ? ALL_OUTPUT : FIRST_LINES,
         .drop_stderr = reads_all,
         .prepare = prepare,
-        .argument = run->account,
+        .argument = run,
     };
-    return process_run(&process, &run->outcome, err);
+    return run_guarded(&process, run, err);
 }
 
 static int start_in_turn(const struct probe *probe, struct run *run, struct err *err)

@@ -120,6 +120,17 @@ has_ended() {
     eventually has_ended "$(<pid)"
 }
 
+@test "command: its children end when shealth does" {
+    script slow "sleep 300 & echo \$! >$PWD/pid; wait"
+    configure "Check=command Run=$PWD/slow Timeout=1m"
+    shealth check 3>&- &
+    child=$!
+    eventually test -s pid
+    kill -KILL "$child"
+    child=$(<pid)
+    eventually has_ended "$child"
+}
+
 @test "command: those with one Lock take turns" {
     script alone "mkdir $PWD/busy || exit 2; sleep 0.2; rmdir $PWD/busy"
     finds $'ok*\nok*\nok*' "Check=command Name="{a,b,c}" Run=$PWD/alone Lock=gpu Timeout=1m"
@@ -136,7 +147,12 @@ has_ended() {
     gpus mig=2
     finds 'ok gpus healthy (1 GPU)'
     gpus init=9
-    finds 'fail gpu driver down (NVML: code 9)'
+    finds 'fail gpu driver down (NVML: code 9)' Check=gpu
+    if grep -qsxE '0x(10de|1002)' /sys/bus/pci/devices/*/vendor; then
+        finds 'fail gpu driver down*'
+    else
+        finds 'warn gpus missing (no NVIDIA or AMD GPU found, slurm.conf says 2)'
+    fi
     gpus init=4
     finds 'unknown gpus not checked*'
     gpus hang=1
@@ -193,6 +209,16 @@ END
 }
 
 @test "config suggest: the node that it describes has what it asks for" {
+    local name children=()
+    for name in sshd automount; do
+        cp "$(command -v sleep)" $name
+        ./$name 300 3>&- &
+        children+=($!)
+        eventually grep -qx $name /proc/$!/comm
+    done
+    shealth config suggest >daemons.conf
+    kill "${children[@]}" && { wait "${children[@]}" || true; }
+    [[ $(<daemons.conf) == *Command=automount* && $(<daemons.conf) != *sshd* ]]
     shealth config suggest >suggested.conf
     grep -q "^Check=memory Nodes=n1 MinTotal=" suggested.conf
     configure "Include suggested.conf" "Check="{kernel,stuck}" Action=off"
