@@ -178,9 +178,12 @@ void schedule_probed(struct schedule *schedule, struct slot *slot, const struct 
     int64_t due = plan->due;
     if (!before->known)
         plan->due = next_round(runner, slot);
-    if (slot->failing_since && !slot->confirmed)
-        plan->due = MIN(plan->due, MIN(clock_steady() + REPROBE_PERIOD,
-                                       slot->failing_since + slot->check->grace + 3));
+    if (slot->failing_since && !slot->confirmed) {
+        int64_t now = clock_steady(), grace_ends = slot->failing_since + slot->check->grace + 3;
+        /* Grace can end unconfirmed, when a probe is skipped. */
+        plan->due =
+            MIN(plan->due, MIN(now + REPROBE_PERIOD, grace_ends > now ? grace_ends : FOREVER));
+    }
     if (plan->due != due)
         daemon_after(&schedule->timer, 0, on_timer);
 }

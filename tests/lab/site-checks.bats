@@ -8,6 +8,10 @@ configure() {
     printf '%s\n' "${@:2}" | on "$1" tee -a /etc/shealth/shealth.conf >/dev/null
 }
 
+# How often n1's agent has gone to sleep.
+wakes() { on n1 sed -n 's/^voluntary_ctxt_switches:\s*//p' "/proc/$(pid_of n1 agent)/status"; }
+wakes_under() { (($(wakes) < $1)); }
+
 @test "trust: root refuses a program or a configuration that a user can change" {
     cluster_start --slurm-only --nodes 1
     put n1 /opt/site/check 755 <<<$'#!/bin/sh\necho "run by $(id -un)"; exit 1'
@@ -93,6 +97,16 @@ configure() {
     finds n1
     spawn user@n1 miner sleep 300
     wait_until 10 finds n1 'stray fail stray processes'
+}
+
+@test "command: the agent rests while a job puts off the second look at a failure" {
+    cluster_start --slurm-only --nodes 1 --conf 'Check=command Run=/opt/site IdleOnly=yes Timeout=1m Grace=1s'
+    put n1 /opt/site 755 <<<$'#!/bin/sh\ntouch /tmp/checking\nuntil test -e /tmp/started; do sleep 0.1; done\nexit 2'
+    start n1 agent
+    wait_until 30 on n1 test -e /tmp/checking
+    submit_job 'touch /tmp/started; sleep 300' >/dev/null
+    wait_until 30 has_logged n1 agent 'site fail'
+    holds_for 4 wakes_under $(($(wakes) + 300))
 }
 
 @test "link, kernel: a real interface, and the agent wakes for its kernel message" {
