@@ -21,6 +21,7 @@ void fclose_at(FILE **file)
 {
     if (*file)
         fclose(*file);
+    *file = NULL;
 }
 
 void *must(void *allocated)

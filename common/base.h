@@ -15,8 +15,8 @@
 #define AUTO_CLOSE CLEANUP(close_at)
 #define AUTO_FCLOSE CLEANUP(fclose_at)
 void free_at(void *pointer_to_pointer);
-void close_at(int *fd); /* also sets it to -1 */
-void fclose_at(FILE **file);
+void close_at(int *fd);      /* also sets it to -1 */
+void fclose_at(FILE **file); /* also sets it to NULL */
 
 void *must(void *allocated) __attribute__((returns_nonnull));
 void *xcalloc(size_t count, size_t size) __attribute__((returns_nonnull));

@@ -27,7 +27,8 @@ load lib/lab
     prints 'No nodes were named*' shealth drain '' -m test
     prints 'Nothing is muted*' shealth mute disk '' --for 1h -m test
     for arguments in 'drain -m x' 'drain ALL -m x' 'drain n1,n9 -m x' 'drain n1' 'drain n[1 -m x' resume \
-        'resume --incident 1' 'mute dsk --for 1h -m x' 'mute disk -m x' 'unmute disk' 'why n[1-2]' 'log --since soon'; do
+        'resume --incident 1' 'mute dsk --for 1h -m x' 'mute disk -m x' 'unmute disk' 'why n[1-2]' 'log --since soon' \
+        'status n[1-9999]' 'status n9 --watch'; do
         read -ra words <<<"$arguments"
         run shealth "${words[@]}"
         [[ $status == 3 && $output == *error:* ]] || fail "$arguments: $status $output"
@@ -80,7 +81,7 @@ load lib/lab
     wait_until 20 on user@n1 shealth drain n1 -m mine
     is_drained n1 'shealth: mine (user)'
     reload_with AdminUsers=root
-    on ctl tee -a /etc/slurm/slurm.conf <<<PrivateData=nodes
+    on ctl tee -a /etc/slurm/slurm.conf <<<PrivateData=jobs,Nodes
     wait_until 20 not on user@n1 shealth status
     on n1 shealth status
 }
@@ -101,4 +102,40 @@ load lib/lab
     [[ $status == 1 && $output == *'no full answer from n3'* ]]
     reload_with Intervall=2s
     wait_until 20 prints '*reload refused*did you mean Interval*' on n1 shealth status
+}
+
+# bats test_tags=core
+@test "commands: a node's text, and an administrator's, stays text everywhere" {
+    cluster_start --conf MetricsListen=127.0.0.1:9870
+    put n1 /usr/local/bin/site 755 <<'END'
+#!/bin/sh
+printf 'a\033[2J\377\302\233" State=DOWN $(touch /tmp/ran)\\ %%n\n'
+exit 2
+END
+    on n1 tee -a /etc/shealth/shealth.conf <<<'Check=command Name=site Run=/usr/local/bin/site'
+    scontrol update NodeName=n2 State=DRAIN Reason=$'L\xfcfter \e[2J'
+    # shellcheck disable=SC2016 # it must stay text
+    wait_until 20 is_drained n1 'shealth: a\?(2J*State=DOWN $(touch /tmp/ran)*'
+    wait_until 20 prints '*fter \?\[2J*' shealth why n2
+    prints IDLE+DRAIN state_of n1
+    not on ctl test -e /tmp/ran
+    on ctl curl -fsS http://127.0.0.1:9870/metrics | promtool check metrics
+    for command in 'status --all' 'why n1' 'why n2' log top; do
+        # shellcheck disable=SC2086 # words
+        shealth $command >>"$LAB/said" && shealth $command --json | jq -r '.. | strings' >>"$LAB/said"
+    done
+    { log_of ctl aggregator && log_of n1 agent; } >>"$LAB/said"
+    not env LC_ALL=C grep -a '[^ -~]' "$LAB/said"
+}
+
+@test "commands: --watch fits the terminal, and outlasts a restart of the aggregator" {
+    cluster_start
+    spawn ctl watcher script -qfc 'stty rows 8 cols 100; shealth status --all --watch' /dev/null
+    wait_until 20 has_logged ctl watcher '2J3 nodes: .*3 ok'
+    wait_until 20 has_logged ctl watcher 'lines do not fit'
+    stop ctl aggregator
+    wait_until 20 has_logged ctl watcher 'error'
+    start ctl aggregator
+    fill n2 /tmp
+    wait_until 20 has_logged ctl watcher '1 drained by shealth'
 }
