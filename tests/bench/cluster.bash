@@ -42,6 +42,7 @@ bench_shown() {
     cluster_start "${DEFAULT_TIMES[@]}"
     for daemon in slurmd munged; do
         for _ in {1..20}; do
+            sleep 2 # or the polling uses up the calls that the aggregator allows, and has to wait
             on ctl bash -c 'until [[ $(shealth status --hostlist) ]]; do : >"$0"; done
                 echo ${EPOCHREALTIME/[.,]/}' "$LAB/run/polling" >"$LAB/run/ended" &
             rm -f "$LAB/run/polling" && wait_until 10 test -e "$LAB/run/polling"
