@@ -132,14 +132,15 @@ static void inherit(struct check *check, const struct config *config)
 static void identify(struct setup *setup, const char *node)
 {
     char hostname[HOST_NAME_SIZE] = "";
+    gethostname(hostname, sizeof hostname - 1);
     if (!node)
         node = getenv("SLURMD_NODENAME");
-    if (node && *node) {
+    if (node && *node)
         slurm_conf_node_named(&setup->slurm, node, &setup->node);
-    } else {
-        gethostname(hostname, sizeof hostname - 1);
+    else
         slurm_conf_node_of_host(&setup->slurm, hostname, &setup->node);
-    }
+    if (!setup->node.record) /* a dynamic node's name need not be a host's */
+        text_copy(setup->node.address, sizeof setup->node.address, hostname);
     text_clean(setup->node.name);
 }
 

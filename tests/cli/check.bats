@@ -95,6 +95,10 @@ refused() {
     [[ $(shealth config) == "$clean" ]]
 }
 
+@test "config: a dynamic node's address is its host's name, whatever the node is called" {
+    [[ $(SLURMD_NODENAME=dynamic7 setting NodeAddr) == "$(uname -n) from not in slurm.conf" ]]
+}
+
 @test "config: every mistake is reported, with its file and line" {
     configure Mode=enforce Timout=2s 'Include more.conf' 'Include gone.conf'
     echo 'Check=disk Path=/a MinFree=20' >more.conf
