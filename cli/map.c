@@ -85,7 +85,7 @@ static void print_group(const struct place *places, size_t count, const struct l
 {
     size_t bad = 0, in_row = 0;
     for (size_t i = 0; i < count; i++, in_row++) {
-        if (i % layout->row_length == 0) {
+        if (i == 0 || in_row == layout->row_length) {
             printf("%s%-*.*s ", i ? "\n" : "", layout->label_width, MAX_LABEL,
                    i ? "" : places->group);
             in_row = 0;
