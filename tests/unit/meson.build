@@ -1,4 +1,4 @@
-# Each test_NAME.c is a program. A new one is found when meson is next configured.
+# Each test_NAME.c is a program. scripts/build finds a new one.
 listing = run_command('sh', '-c', 'cd "$0" && ls test_*.c', meson.current_source_dir(), check: true)
 support = static_library('support', 'support.c', dependencies: [base, cmocka])
 
