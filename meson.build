@@ -31,26 +31,64 @@ strict = [
   '-Wno-missing-field-initializers',
 ]
 
-libuv = dependency('libuv')
-munge = dependency('munge')
-jansson = dependency('jansson')
-smartcols = dependency('smartcols')
-
-subdir('common')
-subdir('agent/checks')
 subdir('proto')
-subdir('agent')
-subdir('aggregator')
-subdir('cli')
 
-executable('shealth', 'cli/main.c', c_args: strict, dependencies: cli, install: true)
-foreach name, parts : {
-  'shealth-agent': ['agent/main.c', agent],
-  'shealth-aggregator': ['aggregator/main.c', aggregator],
-  'shealth-hook': ['agent/hook.c', agent],
+# Each folder is one static library, and this is all that it may use, with what those use in turn.
+layers = [
+  ['common', [], [dependency('libuv'), dependency('munge')]],
+  ['common/slurm', ['common'], []],
+  ['common/config', ['common/slurm'], []],
+  ['proto', ['common/config'], [wire_header, dependency('libprotobuf-c'), dependency('libsodium')]],
+
+  ['agent/sys', ['common'], [cc.find_library('dl')]],
+  ['agent/checks', ['agent/sys', 'common/config'], []],
+  ['agent', ['agent/checks', 'proto'], []],
+
+  ['aggregator', ['proto', 'agent/checks'], [dependency('jansson'), dependency('sqlite3'), dependency('libcurl'), dependency('libmicrohttpd')]],
+
+  ['cli', ['agent'], [dependency('jansson'), dependency('smartcols')]],
+]
+programs = {
+  'shealth': ['cli/main.c', 'cli', 'bindir'],
+  'shealth-agent': ['agent/main.c', 'agent', 'sbindir'],
+  'shealth-aggregator': ['aggregator/main.c', 'aggregator', 'sbindir'],
+  'shealth-hook': ['agent/hook.c', 'agent', 'sbindir'],
 }
-  executable(name, parts[0], c_args: strict, dependencies: parts[1],
-             install: true, install_dir: get_option('sbindir'))
+
+# A library holds the C files below its folder, less other libraries' and the programs' own.
+taken = []
+foreach name, program : programs
+  taken += program[0]
+endforeach
+folders = []
+foreach layer : layers
+  folders += layer[0]
+endforeach
+
+uses = {}
+foreach layer : layers
+  folder = layer[0]
+  find = ['find', folder]
+  foreach other : folders + taken
+    if other != folder
+      find += ['-path', other, '-prune', '-o']
+    endif
+  endforeach
+  listing = run_command('sh', '-c', 'cd "$MESON_SOURCE_ROOT" && "$@" -name "*.c" -print | sort',
+                        'sh', find, check: true)
+  sources = [listing.stdout().split(), folder == 'proto' ? wire[0] : []]
+  allowed = layer[2]
+  foreach other : layer[1]
+    allowed += uses[other]
+  endforeach
+  library = static_library(folder.underscorify(), sources, c_args: strict, dependencies: allowed)
+  uses += {folder: declare_dependency(link_with: library, include_directories: top,
+                                      dependencies: allowed)}
+endforeach
+
+foreach name, program : programs
+  executable(name, program[0], c_args: strict, dependencies: uses[program[1]],
+             install: true, install_dir: get_option(program[2]))
 endforeach
 
 subdir('deploy')

@@ -1,7 +1,7 @@
 /* shealth-agent: ties the runner, its schedule, the uplink and the hook's socket together. */
 #include <malloc.h>
 
-#include "agent/errand.h"
+#include "agent/child_call.h"
 #include "agent/hook_server.h"
 #include "agent/schedule.h"
 #include "common/daemon.h"
@@ -16,7 +16,7 @@ struct agent {
     struct program program;
     struct setup *setup; /* NULL until there is a slurm.conf */
     struct err refusal;  /* why the last reload was refused */
-    struct errand *rehearsal;
+    struct child_call *rehearsal;
     uv_timer_t retry_timer;
     struct runner runner;
     struct schedule schedule;
@@ -93,13 +93,13 @@ static struct setup *read_files(void)
 }
 
 /* The files are often on a file server, so the loop reads them only once a child has. */
-static void rehearse(void *owner, struct errand_answer *answer)
+static void rehearse(void *owner, struct child_answer *answer)
 {
     (void)owner, (void)answer;
     read_files();
 }
 
-static void load(void *owner, struct errand_answer *rehearsal)
+static void load(void *owner, struct child_answer *rehearsal)
 {
     (void)owner;
     agent.rehearsal = NULL;
@@ -125,7 +125,7 @@ static void load(void *owner, struct errand_answer *rehearsal)
 static void reload(struct daemon *daemon)
 {
     if (!agent.rehearsal)
-        agent.rehearsal = errand_start(&daemon->loop, rehearse, load, NULL, READ_LIMIT);
+        agent.rehearsal = child_call_start(&daemon->loop, rehearse, load, NULL, READ_LIMIT);
 }
 
 static void log_change(const struct slot *slot, const struct slot *before)
@@ -159,7 +159,7 @@ static void on_verdict(struct uplink *uplink, const Shealth__Gate *verdict)
 static void stop(struct daemon *daemon)
 {
     (void)daemon;
-    errand_cancel(agent.rehearsal);
+    child_call_cancel(agent.rehearsal);
     uv_close((uv_handle_t *)&agent.retry_timer, NULL);
     hook_server_close(&agent.hooks);
     uplink_close(&agent.uplink);

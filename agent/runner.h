@@ -7,7 +7,7 @@
 
 #include <uv.h>
 
-#include "common/setup.h"
+#include "common/config/setup.h"
 
 enum run_flags { RUN_QUICK = 1, RUN_FOR_HOOK = 2, RUN_FORGET = 4 }; /* see struct probe */
 

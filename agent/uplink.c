@@ -7,7 +7,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-#include "agent/errand.h"
+#include "agent/child_call.h"
 #include "agent/report.h"
 #include "agent/schedule.h"
 #include "common/clock.h"
@@ -73,7 +73,7 @@ static void send_identity(struct connection *connection, uid_t slurm_uid)
                                     true, slurm_uid));
 }
 
-static void make_proof(void *owner, struct errand_answer *answer)
+static void make_proof(void *owner, struct child_answer *answer)
 {
     const struct uplink *uplink = owner;
     const struct setup *setup = uplink->runner->setup;
@@ -86,11 +86,11 @@ static void make_proof(void *owner, struct errand_answer *answer)
 
 static void prove(struct uplink *uplink);
 
-static void send_proof(void *owner, struct errand_answer *answer)
+static void send_proof(void *owner, struct child_answer *answer)
 {
     struct uplink *uplink = owner;
     struct connection *connection = uplink->connection;
-    uplink->errand = NULL;
+    uplink->call = NULL;
     if (answer->status == 0)
         send_identity(connection, answer->slurm_uid);
     if (answer->status == 0 && *answer->credential) {
@@ -106,15 +106,15 @@ static void send_proof(void *owner, struct errand_answer *answer)
 static void prove(struct uplink *uplink)
 {
     struct connection *connection = uplink->connection;
-    connection->proof_wanted = uplink->errand != NULL;
-    if (uplink->errand)
+    connection->proof_wanted = uplink->call != NULL;
+    if (uplink->call)
         return;
     connection->proofs++;
     connection->proved_at = clock_steady();
     connection->clock_offset = clock_wall() - clock_steady();
     connection->proving_asked_at = connection->proof_asked_at;
-    uplink->errand =
-        errand_start(uplink->redial.loop, make_proof, send_proof, uplink, DIAL_TIMEOUT);
+    uplink->call =
+        child_call_start(uplink->redial.loop, make_proof, send_proof, uplink, DIAL_TIMEOUT);
 }
 
 static void on_heartbeat(uv_timer_t *timer)
@@ -178,8 +178,8 @@ static void on_message(struct link *link, const Shealth__Envelope *envelope)
 
 static void hang_up(struct uplink *uplink)
 {
-    errand_cancel(uplink->errand);
-    uplink->errand = NULL;
+    child_call_cancel(uplink->call);
+    uplink->call = NULL;
     if (uplink->connection) {
         uplink->connection->uplink = NULL;
         link_close(&uplink->connection->link, NULL);
@@ -215,7 +215,7 @@ static void on_closed(struct link *link)
     redial_later(uplink, &trouble, connection->refused);
 }
 
-static void call_aggregator(void *owner, struct errand_answer *answer)
+static void call_aggregator(void *owner, struct child_answer *answer)
 {
     const struct setup *setup = ((struct uplink *)owner)->runner->setup;
     answer->slurm_uid = slurm_conf_uid(&setup->slurm, "SlurmUser");
@@ -223,10 +223,10 @@ static void call_aggregator(void *owner, struct errand_answer *answer)
     answer->status = channel_dial(&answer->channel, setup, setup->node.name, &answer->err);
 }
 
-static void adopt_session(void *owner, struct errand_answer *answer)
+static void adopt_session(void *owner, struct child_answer *answer)
 {
     struct uplink *uplink = owner;
-    uplink->errand = NULL;
+    uplink->call = NULL;
     if (answer->status < 0) {
         redial_later(uplink, &answer->err, answer->status == CHANNEL_REFUSED);
         return;
@@ -257,8 +257,8 @@ static void adopt_session(void *owner, struct errand_answer *answer)
 static void dial(uv_timer_t *timer)
 {
     struct uplink *uplink = timer->data;
-    uplink->errand =
-        errand_start(timer->loop, call_aggregator, adopt_session, uplink, DIAL_TIMEOUT);
+    uplink->call =
+        child_call_start(timer->loop, call_aggregator, adopt_session, uplink, DIAL_TIMEOUT);
 }
 
 static bool is_news(const struct slot *now, const struct slot *before)
@@ -282,7 +282,7 @@ void uplink_probed(struct uplink *uplink, const struct slot *slot, const struct 
     struct connection *connection = uplink->connection;
     if (is_new_munged(slot, before) && connection)
         prove(uplink);
-    else if (is_new_munged(slot, before) && !uplink->errand)
+    else if (is_new_munged(slot, before) && !uplink->call)
         daemon_after(&uplink->redial, 0, dial);
     if (!connection)
         return;

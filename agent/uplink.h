@@ -11,7 +11,7 @@ struct uplink {
     void (*on_verdict)(struct uplink *uplink, const Shealth__Gate *verdict);
 
     struct connection *connection; /* NULL while there is no session */
-    struct errand *errand;         /* dialling or proving */
+    struct child_call *call;       /* dialling or proving */
     uv_timer_t redial, report, heartbeat;
     int64_t backoff, started_at;
     struct err trouble; /* the last one logged */

@@ -5,8 +5,8 @@
 
 #include "aggregator/evidence.h"
 #include "aggregator/journal.h"
+#include "common/config/setup.h"
 #include "common/daemon.h"
-#include "common/setup.h"
 
 #define TICK (SECOND / 2)
 

@@ -6,7 +6,7 @@
 #include <sys/param.h>
 
 #include "aggregator/phrases.h"
-#include "common/check.h"
+#include "common/config/check.h"
 #include "common/text.h"
 #include "common/units.h"
 

@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "aggregator/phrases.h"
-#include "common/check.h"
+#include "common/config/check.h"
 #include "common/hostlist.h"
 #include "common/text.h"
 

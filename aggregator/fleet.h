@@ -8,7 +8,7 @@
 #include "common/clock.h"
 #include "common/net.h"
 #include "common/result.h"
-#include "common/slurm_state.h"
+#include "common/slurm/state.h"
 
 enum { MAX_NODES = 262144, MAX_STRIKES = 3 };
 

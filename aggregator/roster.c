@@ -9,8 +9,8 @@
 #include "aggregator/server.h"
 #include "aggregator/slurm.h"
 #include "common/log.h"
+#include "common/slurm/topology.h"
 #include "common/text.h"
-#include "common/topology.h"
 
 #define TABLE_PERIOD MINUTE
 #define DOUBT_PERIOD (10 * SECOND)

@@ -3,7 +3,7 @@
 
 #include "cli/command.h"
 #include "cli/output.h"
-#include "common/check.h"
+#include "common/config/check.h"
 #include "common/log.h"
 #include "common/text.h"
 

@@ -3,8 +3,8 @@
 
 #include "cli/command.h"
 #include "cli/output.h"
+#include "common/config/setup.h"
 #include "common/log.h"
-#include "common/setup.h"
 #include "common/text.h"
 
 static char *source_of(const struct kv_line *line)

@@ -3,7 +3,7 @@
 
 #include "cli/command.h"
 #include "cli/output.h"
-#include "common/setup.h"
+#include "common/config/setup.h"
 #include "proto/shealth.pb-c.h"
 
 /* Tries the local socket, then TCP. Returns a new reference, or NULL. */

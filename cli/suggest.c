@@ -4,13 +4,13 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "agent/checks/processors.h"
-#include "agent/checks/promise.h"
-#include "agent/checks/sysfs.h"
-#include "agent/checks/tasks.h"
+#include "agent/sys/processors.h"
+#include "agent/sys/sysfs.h"
+#include "agent/sys/tasks.h"
 #include "cli/command.h"
+#include "common/config/node_spec.h"
+#include "common/config/setup.h"
 #include "common/file.h"
-#include "common/setup.h"
 #include "common/text.h"
 
 #define PLAIN "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-.,/[]:"
@@ -83,7 +83,7 @@ static void suggest_gpus(const struct setup *setup, const char *nodes)
     AUTO_STRINGS struct strings gpus = {0};
     sysfs_list(&gpus, "/proc/driver/nvidia/gpus/*");
     sysfs_list(&gpus, "/sys/bus/pci/drivers/amdgpu/*:*");
-    if (gpus.count && !promised_gpus(setup))
+    if (gpus.count && !node_spec_gpus(setup))
         printf("Check=gpu Nodes=%s Count=%zu\n", nodes, gpus.count);
 }
 

@@ -4,8 +4,8 @@
 
 #include <sys/un.h>
 
+#include "common/config/setup.h"
 #include "common/net.h"
-#include "common/setup.h"
 #include "proto/session.h"
 
 struct channel {

@@ -4,7 +4,7 @@
 
 #include <uv.h>
 
-#include "common/config.h"
+#include "common/config/config.h"
 #include "proto/session.h"
 
 struct link {

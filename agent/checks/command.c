@@ -15,7 +15,7 @@
 #include "agent/checks/checks.h"
 #include "agent/checks/fault.h"
 #include "agent/checks/latch.h"
-#include "agent/checks/tasks.h"
+#include "agent/sys/tasks.h"
 #include "common/clock.h"
 #include "common/process.h"
 #include "common/text.h"

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 #include "agent/checks/checks.h"
-#include "agent/checks/processors.h"
-#include "agent/checks/promise.h"
+#include "agent/sys/processors.h"
+#include "common/config/node_spec.h"
 #include "common/file.h"
 #include "common/text.h"
 
@@ -21,7 +21,7 @@ static const struct key keys[] = {
 
 static void defaults(const struct setup *setup, struct checks *checks)
 {
-    if (promised_cpus(setup))
+    if (node_spec_cpus(setup))
         checks_add(checks, &check_cpu, NULL);
 }
 
@@ -66,10 +66,10 @@ static void probe_cpu(const struct probe *probe, struct result *result)
     judge_count(check_value(check, "Sockets"), "sockets", found.sockets, result);
     judge_count(check_value(check, "Cores"), "cores", found.cores, result);
     judge_count(check_value(check, "Threads"), "threads", found.threads, result);
-    int64_t promised = check_text(check, "Threads") ? 0 : promised_cpus(probe->setup);
-    if (found.threads && found.threads < promised)
+    int64_t configured = check_text(check, "Threads") ? 0 : node_spec_cpus(probe->setup);
+    if (found.threads && found.threads < configured)
         result_certain(result, "cpus missing", "%" PRId64 " online, slurm.conf says %" PRId64,
-                       found.threads, promised);
+                       found.threads, configured);
     judge_load(probe, &found, result);
     result_set(result, HEALTH_OK, "cpus present", "%" PRId64 " online", found.threads);
 }

@@ -1,7 +1,7 @@
 /* What several check types judge alike. */
 #pragma once
 
-#include "common/check.h"
+#include "common/config/check.h"
 
 /* A row of keys that lets a site choose what one kind of fault does. */
 #define FAULT_KEY(name, help)                              \

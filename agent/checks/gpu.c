@@ -7,10 +7,10 @@
 
 #include "agent/checks/checks.h"
 #include "agent/checks/fault.h"
-#include "agent/checks/nvml.h"
-#include "agent/checks/promise.h"
-#include "agent/checks/sysfs.h"
+#include "agent/sys/nvml.h"
+#include "agent/sys/sysfs.h"
 #include "common/clock.h"
+#include "common/config/node_spec.h"
 #include "common/file.h"
 #include "common/text.h"
 #include "common/trust.h"
@@ -43,7 +43,7 @@ struct census {
 
 static void defaults(const struct setup *setup, struct checks *checks)
 {
-    if (promised_gpus(setup))
+    if (node_spec_gpus(setup))
         checks_add(checks, &check_gpu, NULL);
 }
 
@@ -177,10 +177,10 @@ static void judge_count(const struct probe *probe, const struct census *census,
                         struct result *result)
 {
     const struct value *count = check_value(probe->check, "Count");
-    int64_t promised = promised_gpus(probe->setup);
-    int64_t wanted = count->text ? (int64_t)count->number : MAX(promised, 1);
+    int64_t configured = node_spec_gpus(probe->setup);
+    int64_t wanted = count->text ? (int64_t)count->number : MAX(configured, 1);
     unsigned found = count->text ? census->gpus : MAX(census->gpus, census->units);
-    const char *source = count->text || !promised ? "expected" : "slurm.conf says";
+    const char *source = count->text || !configured ? "expected" : "slurm.conf says";
     /* One image often serves all nodes, so the library alone does not show that a card is missing.
      */
     bool nvidia = found < wanted && census->has_nvml &&

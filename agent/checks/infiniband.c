@@ -9,7 +9,7 @@
 #include "agent/checks/checks.h"
 #include "agent/checks/fault.h"
 #include "agent/checks/latch.h"
-#include "agent/checks/sysfs.h"
+#include "agent/sys/sysfs.h"
 #include "common/clock.h"
 #include "common/file.h"
 #include "common/text.h"

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "agent/checks/checks.h"
-#include "agent/checks/sysfs.h"
+#include "agent/sys/sysfs.h"
 #include "common/file.h"
 
 static const struct key keys[] = {

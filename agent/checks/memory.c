@@ -6,8 +6,8 @@
 #include "agent/checks/checks.h"
 #include "agent/checks/fault.h"
 #include "agent/checks/latch.h"
-#include "agent/checks/promise.h"
-#include "agent/checks/sysfs.h"
+#include "agent/sys/sysfs.h"
+#include "common/config/node_spec.h"
 #include "common/file.h"
 #include "common/units.h"
 
@@ -35,7 +35,7 @@ struct memory {
 
 static void defaults(const struct setup *setup, struct checks *checks)
 {
-    if (promised_megabytes(setup))
+    if (node_spec_megabytes(setup))
         checks_add(checks, &check_memory, NULL);
 }
 
@@ -125,11 +125,11 @@ static void probe_memory(const struct probe *probe, struct result *result)
         result_set(result, HEALTH_UNKNOWN, "memory not checked", "cannot read /proc/meminfo");
         return;
     }
-    double share = promised_memory_share(probe->setup);
-    int64_t promised = promised_megabytes(probe->setup), found = (int64_t)(total / MIB);
-    if (!check_text(check, "MinTotal") && (double)found < (double)promised * share)
+    double share = node_spec_memory_share(probe->setup);
+    int64_t configured = node_spec_megabytes(probe->setup), found = (int64_t)(total / MIB);
+    if (!check_text(check, "MinTotal") && (double)found < (double)configured * share)
         result_certain(result, "memory missing",
-                       "%" PRId64 " MiB, slurm.conf says RealMemory=%" PRId64, found, promised);
+                       "%" PRId64 " MiB, slurm.conf says RealMemory=%" PRId64, found, configured);
     judge_size(check_value(check, "MinTotal"), check_value(check, "MaxTotal"), "memory", total,
                result);
     judge_size(check_value(check, "MinSwap"), check_value(check, "MaxSwap"), "swap", swap, result);

@@ -12,7 +12,7 @@
 #include <unistd.h>
 
 #include "agent/checks/checks.h"
-#include "agent/checks/mountinfo.h"
+#include "agent/sys/mountinfo.h"
 #include "common/text.h"
 #include "common/units.h"
 

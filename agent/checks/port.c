@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "agent/checks/checks.h"
-#include "agent/checks/listener.h"
+#include "agent/sys/listener.h"
 #include "common/net.h"
 #include "common/text.h"
 

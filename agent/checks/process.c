@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "agent/checks/checks.h"
-#include "agent/checks/tasks.h"
+#include "agent/sys/tasks.h"
 #include "common/text.h"
 
 static const struct key keys[] = {

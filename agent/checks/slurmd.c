@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #include "agent/checks/checks.h"
-#include "agent/checks/listener.h"
+#include "agent/sys/listener.h"
 #include "common/clock.h"
 #include "common/file.h"
 #include "common/munged.h"

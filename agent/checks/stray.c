@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "agent/checks/checks.h"
-#include "agent/checks/tasks.h"
+#include "agent/sys/tasks.h"
 #include "common/file.h"
 #include "common/text.h"
 

@@ -1,6 +1,6 @@
 /* No process has outlived SIGKILL. Sleeping in the kernel alone is ordinary I/O. */
 #include "agent/checks/checks.h"
-#include "agent/checks/tasks.h"
+#include "agent/sys/tasks.h"
 #include "common/file.h"
 #include "common/text.h"
 

@@ -5,8 +5,8 @@
 #include <jansson.h>
 
 #include "cli/doctor/report.h"
-#include "common/setup.h"
-#include "common/slurm_state.h"
+#include "common/config/setup.h"
+#include "common/slurm/state.h"
 
 #define STEP_TIMEOUT (5 * SECOND)
 

@@ -5,8 +5,8 @@
 
 #include "cli/doctor/exam.h"
 #include "common/process.h"
+#include "common/slurm/topology.h"
 #include "common/text.h"
-#include "common/topology.h"
 #include "common/units.h"
 
 /* The setting that makes messages follow the topology, or NULL. */

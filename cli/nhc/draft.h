@@ -2,7 +2,7 @@
  * that whatever it prints can be read back. */
 #pragma once
 
-#include "common/check.h"
+#include "common/config/check.h"
 
 struct entry {
     struct check check; /* .type is NULL for comments alone */

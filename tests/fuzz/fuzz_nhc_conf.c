@@ -2,7 +2,7 @@
 #include "tests/fuzz/support.h"
 
 #include "cli/command.h"
-#include "common/config.h"
+#include "common/config/config.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

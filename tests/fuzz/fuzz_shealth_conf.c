@@ -1,7 +1,7 @@
 /* shealth.conf, as far as the checks that it gives to a node. */
 #include "tests/fuzz/support.h"
 
-#include "common/setup.h"
+#include "common/config/setup.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

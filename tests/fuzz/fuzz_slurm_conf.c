@@ -1,7 +1,7 @@
 /* slurm.conf, and every question that is asked of it. */
 #include "tests/fuzz/support.h"
 
-#include "common/slurm_conf.h"
+#include "common/slurm/conf.h"
 
 static void ask_about(const struct slurm_conf *conf, const struct slurm_node *node)
 {

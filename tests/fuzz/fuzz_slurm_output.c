@@ -1,7 +1,7 @@
 /* What scontrol and sinfo print, which holds text that users wrote. */
 #include "tests/fuzz/support.h"
 
-#include "common/slurm_state.h"
+#include "common/slurm/state.h"
 
 static void parse_with(void (*parse)(char *, struct slurm_rows *), const uint8_t *data, size_t size)
 {

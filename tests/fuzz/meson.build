@@ -4,7 +4,7 @@ listing = run_command('sh', '-c', 'cd "$0" && ls fuzz_*.c', meson.current_source
 foreach source : listing.stdout().split()
   executable(
     source.split('.')[0], source, 'support.c',
-    dependencies: cli,
+    dependencies: uses['cli'],
     link_args: ['-fsanitize=fuzzer', '-Wl,--wrap=file_read'],
     build_by_default: false,
   )

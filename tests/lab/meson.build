@@ -1,1 +1,1 @@
-executable('random_hostlists', 'random_hostlists.c', link_with: support, dependencies: [base, cmocka])
+executable('random_hostlists', 'random_hostlists.c', link_with: support, dependencies: [uses['agent'], cmocka])

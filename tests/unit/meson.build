@@ -1,6 +1,6 @@
 # Each test_NAME.c is a program. scripts/build finds a new one.
 listing = run_command('sh', '-c', 'cd "$0" && ls test_*.c', meson.current_source_dir(), check: true)
-support = static_library('support', 'support.c', dependencies: [base, cmocka])
+support = static_library('support', 'support.c', dependencies: [uses['agent'], cmocka])
 
 # The simulation stands between the aggregator and its clock, its nodes, Slurm and the disk.
 wrapped = ['aggregator_wake', 'clock_steady', 'clock_wall', 'journal_save', 'peer_ask',
@@ -16,7 +16,7 @@ extras = {
 foreach source : listing.stdout().split()
   name = source.split('.')[0]
   program = executable(name, source, link_with: support,
-                       dependencies: [aggregator, cli, cmocka, extras.get(name, [])])
+                       dependencies: [uses['aggregator'], uses['cli'], cmocka, extras.get(name, [])])
   test(name, program, timeout: 300)
 endforeach
 

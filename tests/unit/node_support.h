@@ -3,7 +3,7 @@
 
 #include "tests/unit/support.h"
 
-#include "common/setup.h"
+#include "common/config/setup.h"
 #include "common/text.h"
 
 static struct {

@@ -1,7 +1,7 @@
 #include "tests/unit/support.h"
 
 #include "common/clock.h"
-#include "common/setup.h"
+#include "common/config/setup.h"
 #include "common/text.h"
 
 static struct setup *setup_of(const char *text)

@@ -10,7 +10,7 @@
 #include <sys/statvfs.h>
 #include <sys/vfs.h>
 
-#include "common/setup.h"
+#include "common/config/setup.h"
 #include "common/text.h"
 
 #define GIB (UINT64_C(1) << 30)

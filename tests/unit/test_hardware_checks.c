@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include "agent/checks/promise.h"
+#include "common/config/node_spec.h"
 
 /* Two sockets of two cores of two threads. */
 static void add_cpus(void)
@@ -255,8 +255,8 @@ static void test_gres(void **state)
         struct err err;
         assert_int_equal(slurm_conf_read(&setup.slurm, scratch_file("gres.conf", line), &err), 0);
         slurm_conf_node_named(&setup.slurm, "n1", &setup.node);
-        if (promised_gpus(&setup) != rows[i].gpus)
-            fail_msg("%s: got %d", rows[i].gres, (int)promised_gpus(&setup));
+        if (node_spec_gpus(&setup) != rows[i].gpus)
+            fail_msg("%s: got %d", rows[i].gres, (int)node_spec_gpus(&setup));
         slurm_conf_free(&setup.slurm);
     }
 }

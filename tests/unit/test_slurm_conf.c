@@ -1,6 +1,6 @@
 #include "tests/unit/support.h"
 
-#include "common/slurm_conf.h"
+#include "common/slurm/conf.h"
 #include "common/text.h"
 
 #define AUTO_CONF CLEANUP(slurm_conf_free)

@@ -1,6 +1,6 @@
 #include "tests/unit/support.h"
 
-#include "common/slurm_state.h"
+#include "common/slurm/state.h"
 #include "common/text.h"
 
 struct parsing {

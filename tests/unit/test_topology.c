@@ -1,6 +1,6 @@
 #include "tests/unit/support.h"
 
-#include "common/topology.h"
+#include "common/slurm/topology.h"
 
 static int read_text(struct topology *topology, const char *text, struct err *err)
 {

@@ -2,7 +2,7 @@
  * .problems; each program decides whether it can go on without it. */
 #pragma once
 
-#include "common/check.h"
+#include "common/config/check.h"
 
 enum { CONFIG_MAX_LINES = 16384 };
 

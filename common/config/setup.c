@@ -1,4 +1,4 @@
-#include "common/setup.h"
+#include "common/config/setup.h"
 
 #include <stdlib.h>
 #include <sys/param.h>

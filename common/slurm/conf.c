@@ -1,4 +1,4 @@
-#include "common/slurm_conf.h"
+#include "common/slurm/conf.h"
 
 #include <ctype.h>
 #include <pwd.h>

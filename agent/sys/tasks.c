@@ -1,11 +1,11 @@
-#include "agent/checks/tasks.h"
+#include "agent/sys/tasks.h"
 
 #include <pwd.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "agent/checks/sysfs.h"
+#include "agent/sys/sysfs.h"
 #include "common/file.h"
 #include "common/text.h"
 

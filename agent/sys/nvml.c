@@ -1,4 +1,4 @@
-#include "agent/checks/nvml.h"
+#include "agent/sys/nvml.h"
 
 #include <dlfcn.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "agent/checks/listener.h"
+#include "agent/sys/listener.h"
 
 #include <linux/inet_diag.h>
 #include <linux/netlink.h>

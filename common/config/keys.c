@@ -1,4 +1,4 @@
-#include "common/keys.h"
+#include "common/config/keys.h"
 
 #include <assert.h>
 #include <ctype.h>

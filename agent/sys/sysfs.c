@@ -1,4 +1,4 @@
-#include "agent/checks/sysfs.h"
+#include "agent/sys/sysfs.h"
 
 #include <ctype.h>
 #include <glob.h>

@@ -1,4 +1,4 @@
-#include "common/topology.h"
+#include "common/slurm/topology.h"
 
 #include <errno.h>
 #include <stdlib.h>

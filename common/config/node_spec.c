@@ -1,4 +1,4 @@
-#include "agent/checks/promise.h"
+#include "common/config/node_spec.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -7,7 +7,7 @@
 
 #include "common/text.h"
 
-static char *promise(const struct setup *setup, const char *key)
+static char *spec_value(const struct setup *setup, const char *key)
 {
     /* Such a cluster describes hardware that it does not have, on purpose. */
     if (text_list_has(slurm_conf_get(&setup->slurm, "SlurmdParameters", ""), "config_overrides"))
@@ -17,7 +17,7 @@ static char *promise(const struct setup *setup, const char *key)
 
 static int64_t number(const struct setup *setup, const char *key, int64_t fallback)
 {
-    AUTO_FREE char *text = promise(setup, key);
+    AUTO_FREE char *text = spec_value(setup, key);
     return text ? MIN(MAX(strtoll(text, NULL, 10), 0), INT32_MAX) : fallback;
 }
 
@@ -26,7 +26,7 @@ static int64_t times(int64_t a, int64_t b)
     return MIN(a * b, INT32_MAX);
 }
 
-int64_t promised_cpus(const struct setup *setup)
+int64_t node_spec_cpus(const struct setup *setup)
 {
     int64_t cpus = number(setup, "CPUs", number(setup, "Procs", 0));
     int64_t boards = number(setup, "Boards", 0) ?: 1;
@@ -42,26 +42,26 @@ int64_t promised_cpus(const struct setup *setup)
     return cpus > 1 ? cpus : 0;
 }
 
-int64_t promised_megabytes(const struct setup *setup)
+int64_t node_spec_megabytes(const struct setup *setup)
 {
     int64_t megabytes = number(setup, "RealMemory", 0);
     return megabytes > 1 ? megabytes : 0;
 }
 
-double promised_memory_share(const struct setup *setup)
+double node_spec_memory_share(const struct setup *setup)
 {
     const char *percent = strcasestr(slurm_conf_get(&setup->slurm, "SlurmctldParameters", ""),
                                      "node_reg_mem_percent=");
-    AUTO_FREE char *state = promise(setup, "State");
+    AUTO_FREE char *state = spec_value(setup, "State");
     if (percent)
         return MIN(strtod(strchr(percent, '=') + 1, NULL) / 100, 1);
     return text_list_has(state, "CLOUD") ? 0.9 : 1;
 }
 
 /* Gres=gpu:a100:4(S:0,1),gpu:1g.10gb:7,shard:32; with no count it is one. */
-int64_t promised_gpus(const struct setup *setup)
+int64_t node_spec_gpus(const struct setup *setup)
 {
-    AUTO_FREE char *gres = promise(setup, "Gres");
+    AUTO_FREE char *gres = spec_value(setup, "Gres");
     AUTO_STRINGS struct strings items = {0};
     strings_split(&items, gres ?: "", ",()");
     int64_t total = 0;

@@ -1,9 +1,9 @@
-#include "agent/checks/processors.h"
+#include "agent/sys/processors.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-#include "agent/checks/sysfs.h"
+#include "agent/sys/sysfs.h"
 #include "common/file.h"
 
 #define CPUS "%s/sys/devices/system/cpu"

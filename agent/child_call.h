@@ -5,7 +5,7 @@
 
 #include "proto/channel.h"
 
-struct errand_answer {
+struct child_answer {
     int status; /* as from channel_dial() */
     struct err err;
     struct channel channel; /* an open fd crosses to the parent, whose duty it is to close it */
@@ -13,12 +13,12 @@ struct errand_answer {
     char credential[MAX_CREDENTIAL];
 };
 
-struct errand;
-typedef void errand_job(void *owner, struct errand_answer *answer);
+struct child_call;
+typedef void child_job(void *owner, struct child_answer *answer);
 
 /* Runs job in the child, then done in the loop: once, also after a crash or the timeout. done may
  * be called before this returns, and then the result is NULL. */
-struct errand *errand_start(uv_loop_t *loop, errand_job *job, errand_job *done, void *owner,
-                            int64_t timeout);
+struct child_call *child_call_start(uv_loop_t *loop, child_job *job, child_job *done, void *owner,
+                                    int64_t timeout);
 /* done will not be called. Accepts NULL. */
-void errand_cancel(struct errand *errand);
+void child_call_cancel(struct child_call *call);

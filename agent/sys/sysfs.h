@@ -1,7 +1,7 @@
 /* The small files of /sys and /proc. */
 #pragma once
 
-#include "common/check.h"
+#include "common/config/check.h"
 
 /* The decimal number that the file starts with, or -1. */
 int64_t sysfs_number(const char *path_format, ...) PRINTF(1, 2);

@@ -2,7 +2,7 @@
  * a type with values for its keys, from a Check= line or from the type's own defaults. */
 #pragma once
 
-#include "common/keys.h"
+#include "common/config/keys.h"
 #include "common/result.h"
 
 enum { MAX_CHECKS = 1024, CHECK_NAME_SIZE = 256 }; /* checks on one node */

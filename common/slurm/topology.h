@@ -2,7 +2,7 @@
  * with no parent. Node names are as written: slurm.conf need not have them. */
 #pragma once
 
-#include "common/slurm_conf.h"
+#include "common/slurm/conf.h"
 
 enum { TOPOLOGY_MAX_LEVELS = 20 }; /* Slurm takes anything deeper for a loop */
 

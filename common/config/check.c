@@ -1,4 +1,4 @@
-#include "common/check.h"
+#include "common/config/check.h"
 
 #include <stdarg.h>
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-#include "agent/errand.h"
+#include "agent/child_call.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -9,11 +9,11 @@
 #include "common/daemon.h"
 #include "common/process.h"
 
-struct errand {
+struct child_call {
     uv_poll_t poll;
     pid_t pid;
     int fd;
-    errand_job *done;
+    child_job *done;
     void *owner;
 };
 
@@ -22,11 +22,11 @@ union passed_fd {
     char room[CMSG_SPACE(sizeof(int))];
 };
 
-static _Noreturn void run(int fd, errand_job *job, void *owner, int64_t timeout)
+static _Noreturn void run(int fd, child_job *job, void *owner, int64_t timeout)
 {
     process_detach(fd);
     alarm((unsigned)(timeout / SECOND) + 1);
-    struct errand_answer answer = {.channel.fd = -1};
+    struct child_answer answer = {.channel.fd = -1};
     job(owner, &answer);
     union passed_fd passed = {.header = {.cmsg_len = CMSG_LEN(sizeof(int)),
                                          .cmsg_level = SOL_SOCKET,
@@ -40,41 +40,41 @@ static _Noreturn void run(int fd, errand_job *job, void *owner, int64_t timeout)
     _exit(sendmsg(fd, &message, 0) < 0);
 }
 
-static void release(struct errand *errand)
+static void release(struct child_call *call)
 {
-    uv_close((uv_handle_t *)&errand->poll, daemon_free_handle);
-    close(errand->fd);
+    uv_close((uv_handle_t *)&call->poll, daemon_free_handle);
+    close(call->fd);
 }
 
 static void on_readable(uv_poll_t *poll, int status, int events)
 {
     (void)status, (void)events;
-    struct errand *errand = (struct errand *)poll;
-    struct errand_answer answer;
+    struct child_call *call = (struct child_call *)poll;
+    struct child_answer answer;
     union passed_fd passed;
     struct msghdr message = {.msg_iov = &(struct iovec){&answer, sizeof answer},
                              .msg_iovlen = 1,
                              .msg_control = &passed,
                              .msg_controllen = sizeof passed};
-    bool answered = recvmsg(errand->fd, &message, MSG_CMSG_CLOEXEC) == sizeof answer;
+    bool answered = recvmsg(call->fd, &message, MSG_CMSG_CLOEXEC) == sizeof answer;
     if (!answered)
         answer.status = err_set(&answer.err, "munged or the resolver did not answer in time");
     answer.channel.fd = -1;
     if (answered && CMSG_FIRSTHDR(&message))
         memcpy(&answer.channel.fd, CMSG_DATA(&passed.header), sizeof(int));
-    release(errand);
-    errand->done(errand->owner, &answer);
+    release(call);
+    call->done(call->owner, &answer);
 }
 
-struct errand *errand_start(uv_loop_t *loop, errand_job *job, errand_job *done, void *owner,
-                            int64_t timeout)
+struct child_call *child_call_start(uv_loop_t *loop, child_job *job, child_job *done, void *owner,
+                                    int64_t timeout)
 {
     int ends[2] = {-1, -1};
     pid_t pid = socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0 ? -1 : fork();
     if (pid == 0)
         run(ends[1], job, owner, timeout);
     if (pid < 0) {
-        struct errand_answer answer = {.channel.fd = -1};
+        struct child_answer answer = {.channel.fd = -1};
         answer.status = err_system(&answer.err, "cannot start a process");
         close_at(&ends[0]);
         close_at(&ends[1]);
@@ -82,17 +82,17 @@ struct errand *errand_start(uv_loop_t *loop, errand_job *job, errand_job *done, 
         return NULL;
     }
     close(ends[1]);
-    struct errand *errand = xcalloc(1, sizeof *errand);
-    *errand = (struct errand){.pid = pid, .fd = ends[0], .done = done, .owner = owner};
-    uv_poll_init(loop, &errand->poll, errand->fd);
-    uv_poll_start(&errand->poll, UV_READABLE, on_readable);
-    return errand;
+    struct child_call *call = xcalloc(1, sizeof *call);
+    *call = (struct child_call){.pid = pid, .fd = ends[0], .done = done, .owner = owner};
+    uv_poll_init(loop, &call->poll, call->fd);
+    uv_poll_start(&call->poll, UV_READABLE, on_readable);
+    return call;
 }
 
-void errand_cancel(struct errand *errand)
+void child_call_cancel(struct child_call *call)
 {
-    if (!errand)
+    if (!call)
         return;
-    kill(errand->pid, SIGKILL);
-    release(errand);
+    kill(call->pid, SIGKILL);
+    release(call);
 }

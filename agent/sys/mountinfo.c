@@ -1,4 +1,4 @@
-#include "agent/checks/mountinfo.h"
+#include "agent/sys/mountinfo.h"
 
 #include <stdlib.h>
 #include <string.h>

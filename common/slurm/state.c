@@ -1,4 +1,4 @@
-#include "common/slurm_state.h"
+#include "common/slurm/state.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -2,8 +2,8 @@
  * node this is and which checks it runs. It never changes; a reload makes a new one. */
 #pragma once
 
-#include "common/config.h"
-#include "common/slurm_conf.h"
+#include "common/config/config.h"
+#include "common/slurm/conf.h"
 
 struct setup {
     struct config config;

@@ -1,0 +1,10 @@
+/* What this node's line in slurm.conf describes to jobs. Each is 0 where it promises nothing. */
+#pragma once
+
+#include "common/config/setup.h"
+
+int64_t node_spec_cpus(const struct setup *setup);
+int64_t node_spec_megabytes(const struct setup *setup);
+int64_t node_spec_gpus(const struct setup *setup);
+/* The part of RealMemory that Slurm lets the node register with. */
+double node_spec_memory_share(const struct setup *setup);
