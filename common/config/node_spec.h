@@ -1,4 +1,4 @@
-/* What this node's line in slurm.conf describes to jobs. Each is 0 where it promises nothing. */
+/* What this node's line in slurm.conf says that it has. Each is 0 where it says nothing. */
 #pragma once
 
 #include "common/config/setup.h"
