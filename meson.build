@@ -44,7 +44,7 @@ layers = [
   ['agent/checks', ['agent/sys', 'common/config'], []],
   ['agent', ['agent/checks', 'proto'], []],
 
-  ['aggregator', ['proto', 'agent/checks'], [dependency('jansson'), dependency('sqlite3'), dependency('libcurl'), dependency('libmicrohttpd')]],
+  ['aggregator', ['proto'], [dependency('jansson'), dependency('sqlite3'), dependency('libcurl'), dependency('libmicrohttpd')]],
 
   ['cli', ['agent'], [dependency('jansson'), dependency('smartcols')]],
 ]
@@ -65,6 +65,8 @@ foreach layer : layers
   folders += layer[0]
 endforeach
 
+empty_main = configure_file(output: 'empty_main.c', capture: true,
+                            command: ['echo', 'int main(void) { return 0; }'])
 uses = {}
 foreach layer : layers
   folder = layer[0]
@@ -84,6 +86,10 @@ foreach layer : layers
   library = static_library(folder.underscorify(), sources, c_args: strict, dependencies: allowed)
   uses += {folder: declare_dependency(link_with: library, include_directories: top,
                                       dependencies: allowed)}
+  # Linked whole, and with nothing else, a library that uses more than it may leaves a symbol
+  # undefined. A program would hide that, since it links all of its libraries as one group.
+  executable('only_' + folder.underscorify(), empty_main, link_whole: library,
+             dependencies: allowed, link_args: '-Wl,--no-gc-sections')
 endforeach
 
 foreach name, program : programs

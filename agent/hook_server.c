@@ -22,8 +22,7 @@ struct visitor {
 
 static bool wants(const struct visitor *visitor, const struct slot *slot)
 {
-    return visitor->context == SHEALTH__TRIGGER__CONTEXT__HEALTH_CHECK ||
-           slot->check->type->before_jobs;
+    return visitor->context == SHEALTH__TRIGGER__CONTEXT__HEALTH_CHECK || slot->prober->before_jobs;
 }
 
 /* slurmd waits for the hook, so a check that is known to hang is not waited for. */

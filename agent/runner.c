@@ -57,7 +57,7 @@ static _Noreturn void work(const struct runner *runner, int fd)
         const struct slot *slot = &runner->slots.items[order.slot];
         struct probe probe = probe_for(runner, slot, order.flags);
         struct result result = {.scope = slot->check->type->scope};
-        slot->check->type->probe(&probe, &result);
+        slot->prober->probe(&probe, &result);
         send(fd, &result, sizeof result, 0);
     }
     _exit(0);
@@ -65,7 +65,7 @@ static _Noreturn void work(const struct runner *runner, int fd)
 
 static void track_failure(struct runner *runner, struct slot *slot, int64_t began)
 {
-    const char *follows = slot->check->type->follows;
+    const char *follows = slot->prober->follows;
     const struct slot *leader = follows ? runner_find(runner, follows) : NULL;
     bool failing = slot->result.status == HEALTH_FAIL;
     slot->consequence = failing && leader && leader->result.status == HEALTH_FAIL;
@@ -104,12 +104,11 @@ static void record_unknown(struct runner *runner, struct slot *slot, const char 
 
 static void record_timeout(struct runner *runner, struct slot *slot)
 {
-    const struct check_type *type = slot->check->type;
     struct probe probe = probe_for(runner, slot, 0);
-    struct result result = {.scope = type->scope};
+    struct result result = {.scope = slot->check->type->scope};
     int64_t waited = clock_steady() - slot->hung_since;
-    if (type->timed_out)
-        type->timed_out(&probe, waited, &result);
+    if (slot->prober->timed_out)
+        slot->prober->timed_out(&probe, waited, &result);
     else
         result_set(&result, HEALTH_UNKNOWN, SUMMARY("%s not checked", slot->check->name),
                    "no answer for %s", units_duration(waited).text);
@@ -162,7 +161,7 @@ static void on_worker_readable(uv_poll_t *poll, int status, int events)
     slot->worker = NULL;
     if (!result.skipped)
         slot->hung_since = 0;
-    if (slot->check->type->disposable)
+    if (slot->prober->disposable)
         dismiss(worker);
     record(runner, slot, &result, clock_steady(), worker->asked);
 }
@@ -322,7 +321,7 @@ void runner_init(struct runner *runner, uv_loop_t *loop, bool resident)
 
 static struct slot new_slot(const struct check *check)
 {
-    struct slot slot = {.check = check};
+    struct slot slot = {.check = check, .prober = prober_of(check->type)};
     result_set(&slot.result, HEALTH_UNKNOWN, SUMMARY("%s not checked", check->name),
                "its first probe has not finished");
     return slot;
@@ -330,7 +329,7 @@ static struct slot new_slot(const struct check *check)
 
 static size_t memory_room(const struct check *check)
 {
-    return roundup(check->type->memory_size, _Alignof(max_align_t));
+    return roundup(prober_of(check->type)->memory_size, _Alignof(max_align_t));
 }
 
 static void free_slots(struct runner *runner)
@@ -389,7 +388,7 @@ static void stop_when_done(struct runner *runner, struct slot *probed, const str
     (void)before;
     /* A follower may have finished before the check that explains it. */
     vec_each (slot, &runner->slots)
-        if (text_is(slot->check->type->follows, probed->check->name))
+        if (text_is(slot->prober->follows, probed->check->name))
             track_failure(runner, slot, slot->probed_at);
     vec_each (slot, &runner->slots)
         if (runner_owes(slot))
@@ -413,7 +412,7 @@ struct slot *runner_once(const struct setup *setup, unsigned flags, int64_t limi
     runner.on_probed = stop_when_done;
     bool any = false;
     vec_each (slot, &runner.slots)
-        if (!(flags & RUN_QUICK) || slot->check->type->before_jobs) {
+        if (!(flags & RUN_QUICK) || slot->prober->before_jobs) {
             runner_request(&runner, slot, flags);
             any = true;
         }

@@ -7,13 +7,14 @@
 
 #include <uv.h>
 
-#include "common/config/setup.h"
+#include "agent/checks/checks.h"
 
 enum run_flags { RUN_QUICK = 1, RUN_FOR_HOOK = 2, RUN_FORGET = 4 }; /* see struct probe */
 
 /* A check and what is known about it. */
 struct slot {
     const struct check *check;
+    const struct prober *prober;
     struct result result;
     bool known;       /* it has been probed */
     bool consequence; /* it fails because the check that it follows does */

@@ -66,7 +66,7 @@ static void wake_checks(struct wake_file *file, int64_t now)
     file->signalled = false;
     file->resting_until = now + MIN_WAKE_GAP;
     vec_each (slot, &runner->slots)
-        if (text_is(slot->check->type->wake_file, file->path))
+        if (text_is(slot->prober->wake_file, file->path))
             runner_request(runner, slot, slot->result.status == HEALTH_OK ? RUN_QUICK : 0);
 }
 
@@ -108,12 +108,12 @@ static void on_wake_file(uv_poll_t *poll, int status, int events)
     file->signalled = true;
 }
 
-static void watch_file(struct schedule *schedule, const struct check_type *type)
+static void watch_file(struct schedule *schedule, const struct prober *prober)
 {
     vec_each (file, &schedule->files)
-        if (text_is((*file)->path, type->wake_file))
+        if (text_is((*file)->path, prober->wake_file))
             return;
-    int fd = open(type->wake_file, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    int fd = open(prober->wake_file, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
     struct wake_file *file = xcalloc(1, sizeof *file);
     if (fd < 0 || uv_poll_init(schedule->timer.loop, &file->poll, fd) < 0) {
         close_at(&fd);
@@ -121,9 +121,9 @@ static void watch_file(struct schedule *schedule, const struct check_type *type)
         return;
     }
     file->schedule = schedule;
-    file->path = type->wake_file;
+    file->path = prober->wake_file;
     file->fd = fd;
-    file->events = type->wake_events == POLLPRI ? UV_PRIORITIZED : UV_READABLE;
+    file->events = prober->wake_events == POLLPRI ? UV_PRIORITIZED : UV_READABLE;
     if (file->events == UV_READABLE)
         lseek(fd, 0, SEEK_END);
     uv_poll_start(&file->poll, file->events, on_wake_file);
@@ -171,7 +171,7 @@ void schedule_probed(struct schedule *schedule, struct slot *slot, const struct 
     watch_process(schedule, index, slot->result.watch_pid);
     if (before->known && slot->result.status != before->result.status)
         vec_each (follower, &runner->slots)
-            if (text_is(follower->check->type->follows, slot->check->name))
+            if (text_is(follower->prober->follows, slot->check->name))
                 runner_request(runner, follower, 0);
 
     struct plan *plan = &schedule->plans.items[index];
@@ -204,8 +204,8 @@ void schedule_restart(struct schedule *schedule)
     clear(schedule);
     vec_each (slot, &schedule->runner->slots) {
         vec_push(&schedule->plans, (struct plan){0});
-        if (slot->check->type->wake_file)
-            watch_file(schedule, slot->check->type);
+        if (slot->prober->wake_file)
+            watch_file(schedule, slot->prober);
     }
     on_timer(&schedule->timer);
 }

@@ -25,17 +25,6 @@
 #define SEARCH_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 enum { FIRST_LINES = 4096, ALL_OUTPUT = 16 << 20, LOCK_RETRY_MS = 20 };
 
-static const struct key keys[] = {
-    {"Run", KIND_TEXT, "a program and its arguments, which '...' may quote", .required = true},
-    {"User", KIND_TEXT, "run it as this user"},
-    {"Exit", KIND_COUNT, "any other status fails; by default 0 ok, 1 warn, 2 fail, else unknown"},
-    {"Contains", KIND_REGEX, "some line of its standard output must fit"},
-    {"Lacks", KIND_REGEX, "no line of it may fit"},
-    {"IdleOnly", KIND_BOOL, "yes: not while jobs run; the last result stands", "no"},
-    {"Lock", KIND_TEXT, "commands with the same word here take turns, within their Timeout"},
-    {0},
-};
-
 struct memory {
     bool has_run;
 };
@@ -54,28 +43,6 @@ static void run_free(struct run *run)
 {
     strings_free(&run->words);
     free(run->outcome.output);
-}
-
-/* Blanks separate words, except within '...' or after a backslash. */
-static int split(const char *text, struct strings *words, struct err *err)
-{
-    AUTO_FREE char *word = xstrdup(text);
-    while (*(text += strspn(text, " \t"))) {
-        char *out = word;
-        bool quoted = false;
-        for (; *text && (quoted || !strchr(" \t", *text)); text++) {
-            if (*text == '\'')
-                quoted = !quoted;
-            else
-                *out++ = *text == '\\' && !quoted && text[1] ? *++text : *text;
-        }
-        if (quoted)
-            return err_set(err, "Run: a ' is not closed");
-        vec_push(words, xstrndup(word, (size_t)(out - word)));
-    }
-    if (!words->count || !**words->items || (**words->items != '/' && strchr(*words->items, '/')))
-        return err_set(err, "Run: the program must be an absolute path, or a name alone");
-    return 0;
 }
 
 /* Not the caller's PATH: the agent and `shealth check` must run the same program. */
@@ -222,7 +189,7 @@ static void probe_command(const struct probe *probe, struct result *result)
     struct memory *memory = probe->memory;
     CLEANUP(run_free) struct run run = {.check = probe->check};
     struct err err;
-    split(check_text(run.check, "Run"), &run.words, &err);
+    command_split(check_text(run.check, "Run"), &run.words, &err);
     AUTO_FREE char *name = xstrdup(check_text(run.check, "Name") ?: basename(*run.words.items));
     run.name = name;
     if (check_flag(run.check, "IdleOnly") && jobs_are_running(probe)) {
@@ -241,20 +208,8 @@ static void probe_command(const struct probe *probe, struct result *result)
     memory->has_run = true;
 }
 
-static int validate(const struct check *check, struct err *err)
-{
-    AUTO_STRINGS struct strings words = {0};
-    if (check_value(check, "Exit")->number > UINT8_MAX)
-        return err_set(err, "Exit: a status is at most 255");
-    return split(check_text(check, "Run"), &words, err);
-}
-
-const struct check_type check_command = {
-    .name = "command",
-    .help = "a site's script or a Nagios plugin",
-    .keys = keys,
-    .target = "Run",
+const struct prober command_prober = {
+    .type = &check_command,
     .probe = probe_command,
-    .validate = validate,
     .memory_size = sizeof(struct memory),
 };

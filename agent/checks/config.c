@@ -5,12 +5,6 @@
 #include "common/text.h"
 #include "common/units.h"
 
-static void defaults(const struct setup *setup, struct checks *checks)
-{
-    (void)setup;
-    checks_add(checks, &check_config, NULL);
-}
-
 static void probe_config(const struct probe *probe, struct result *result)
 {
     const struct setup *setup = probe->setup;
@@ -42,10 +36,8 @@ static void timed_out(const struct probe *probe, int64_t waited, struct result *
                "no answer for %s; going on with what was read", units_duration(waited).text);
 }
 
-const struct check_type check_config = {
-    .name = "config",
-    .help = "shealth.conf and slurm.conf can be read; the agent reloads them when they change",
-    .defaults = defaults,
+const struct prober config_prober = {
+    .type = &check_config,
     .probe = probe_config,
     .timed_out = timed_out,
     .memory_size = sizeof(uint64_t),

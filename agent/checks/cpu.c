@@ -8,23 +8,6 @@
 #include "common/file.h"
 #include "common/text.h"
 
-static const struct key keys[] = {
-    {"Sockets", KIND_COUNT, "exactly this many"},
-    {"Cores", KIND_COUNT, "exactly this many in the whole node"},
-    {"Threads", KIND_COUNT, "exactly this many; by default at least slurm.conf's CPUs"},
-    {"MaxLoad", KIND_NUMBER, "fail when the one-minute load average reaches this"},
-    {"MaxLoad5", KIND_NUMBER, "likewise over five minutes"},
-    {"MaxLoad15", KIND_NUMBER, "likewise over fifteen minutes"},
-    {"LoadPer", KIND_CHOICE, "what the load limits are for", "node", "node,core,thread"},
-    {0},
-};
-
-static void defaults(const struct setup *setup, struct checks *checks)
-{
-    if (node_spec_cpus(setup))
-        checks_add(checks, &check_cpu, NULL);
-}
-
 static void judge_count(const struct value *wanted, const char *what, int64_t found,
                         struct result *result)
 {
@@ -74,10 +57,7 @@ static void probe_cpu(const struct probe *probe, struct result *result)
     result_set(result, HEALTH_OK, "cpus present", "%" PRId64 " online", found.threads);
 }
 
-const struct check_type check_cpu = {
-    .name = "cpu",
-    .help = "sockets, cores, threads and load; by default where slurm.conf gives several CPUs",
-    .keys = keys,
-    .defaults = defaults,
+const struct prober cpu_prober = {
+    .type = &check_cpu,
     .probe = probe_cpu,
 };

@@ -16,21 +16,12 @@
 
 #include "agent/checks/checks.h"
 #include "agent/sys/mountinfo.h"
+#include "common/config/node_spec.h"
 #include "common/text.h"
 #include "common/units.h"
 
 #define GIB 0x1p30
 #define ZFS_MAGIC 0x2fc12fc1
-
-static const struct key keys[] = {
-    {"Path", KIND_PATH, "a directory; it need not be a mount point", .required = true},
-    {"MinFree", KIND_SIZE_OR_PERCENT, "fail below this; by default the smaller of 1G and 5%"},
-    {"WarnFree", KIND_SIZE_OR_PERCENT, "warn below this; by default the smaller of 5G and 10%"},
-    {"MinInodes", KIND_COUNT_OR_PERCENT, "fail below this; by default the smaller of 1000 and 1%"},
-    {"Writable", KIND_BOOL, "no: check space alone, and write nothing", "yes"},
-    {"IfMounted", KIND_BOOL, "yes: pass unless Path is a mount point", "no"},
-    {0},
-};
 
 struct memory {
     bool is_local;
@@ -46,25 +37,6 @@ struct disk {
     char where[DETAIL_SIZE]; /* starts a detail with that path instead */
 };
 
-static char *tmpfs_of(const struct setup *setup)
-{
-    return slurm_conf_node_path(&setup->slurm, &setup->node, "TmpFS", "/tmp");
-}
-
-static char *spool_of(const struct setup *setup)
-{
-    return slurm_conf_node_path(&setup->slurm, &setup->node, "SlurmdSpoolDir", "/var/spool/slurmd");
-}
-
-static void defaults(const struct setup *setup, struct checks *checks)
-{
-    AUTO_FREE char *tmpfs = tmpfs_of(setup);
-    AUTO_FREE char *spool = spool_of(setup);
-    checks_add(checks, &check_disk, "Path", "/tmp", NULL);
-    checks_add(checks, &check_disk, "Path", tmpfs, NULL);
-    checks_add(checks, &check_disk, "Path", spool, NULL);
-}
-
 static bool same_directory(const char *written, const char *path)
 {
     const char *rest = text_after(written, path);
@@ -73,8 +45,8 @@ static bool same_directory(const char *written, const char *path)
 
 static struct disk describe(const struct probe *probe)
 {
-    AUTO_FREE char *tmpfs = tmpfs_of(probe->setup);
-    AUTO_FREE char *spool = spool_of(probe->setup);
+    AUTO_FREE char *tmpfs = node_spec_tmpfs(probe->setup);
+    AUTO_FREE char *spool = node_spec_spool(probe->setup);
     const char *path = check_text(probe->check, "Path");
     struct disk disk = {.check = probe->check, .path = path, .subject = path};
     if (text_is(path, "/tmp")) {
@@ -263,13 +235,8 @@ static void timed_out(const struct probe *probe, int64_t waited, struct result *
                disk.where, units_duration(waited).text);
 }
 
-const struct check_type check_disk = {
-    .name = "disk",
-    .help = "space, inodes, a real write and jobs' access; by default /tmp, TmpFS and the spool",
-    .keys = keys,
-    .target = "Path",
-    .scope = SCOPE_SHARED, /* until the probe has seen a local filesystem */
-    .defaults = defaults,
+const struct prober disk_prober = {
+    .type = &check_disk,
     .probe = probe_disk,
     .timed_out = timed_out,
     .memory_size = sizeof(struct memory),

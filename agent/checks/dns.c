@@ -31,12 +31,6 @@ struct survey {
     int last_error;
 };
 
-static void defaults(const struct setup *setup, struct checks *checks)
-{
-    (void)setup;
-    checks_add(checks, &check_dns, NULL);
-}
-
 struct lookup {
     const char *host;
     union address address;
@@ -203,11 +197,8 @@ static void timed_out(const struct probe *probe, int64_t waited, struct result *
     text_copy(result->relies_on, sizeof result->relies_on, memory->resolver);
 }
 
-const struct check_type check_dns = {
-    .name = "dns",
-    .help = "this node, the controllers and a rotating sample of peers resolve",
-    .scope = SCOPE_SHARED,
-    .defaults = defaults,
+const struct prober dns_prober = {
+    .type = &check_dns,
     .probe = probe_dns,
     .timed_out = timed_out,
     .memory_size = sizeof(struct memory),

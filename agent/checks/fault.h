@@ -3,15 +3,9 @@
 
 #include "common/config/check.h"
 
-/* A row of keys that lets a site choose what one kind of fault does. */
-#define FAULT_KEY(name, help)                              \
-    {                                                      \
-        name, KIND_CHOICE, help, "drain", "drain,warn,off" \
-    }
-
 enum certainty { MAY_PASS, CERTAIN };
 
-/* Records a failure, a warning or nothing, as that key says. */
+/* Records a failure, a warning or nothing, as a key such as OnEcc says. */
 void fault_set(struct result *result, const struct value *choice, enum certainty certainty,
                const char *summary, const char *detail_format, ...) PRINTF(5, 6);
 

@@ -18,25 +18,6 @@
 
 enum { MAX_CONTENT = 16 << 20 };
 
-static const struct key keys[] = {
-    {"Path", KIND_PATH, "any kind of file", .required = true},
-    {"Exists", KIND_BOOL, "no: it must not exist", "yes"},
-    {"FollowLinks", KIND_BOOL, "no: judge a symbolic link itself, as Type=link does", "yes"},
-    {"Type", KIND_CHOICE, "what it is", NULL, "file,directory,link,char,block,socket,fifo"},
-    {"Owner", KIND_TEXT, "a name or a uid"},
-    {"Group", KIND_TEXT, "a name or a gid"},
-    {"Mode", KIND_TEXT, "exactly these permissions, in octal"},
-    {"ModeHas", KIND_TEXT, "at least these"},
-    {"Access", KIND_TEXT, "what shealth itself may do with it: any of r, w and x"},
-    {"Device", KIND_TEXT, "a device's MAJOR:MINOR"},
-    {"MinSize", KIND_SIZE, "at least this long"},
-    {"MaxAge", KIND_DURATION, "modified at most this long ago"},
-    {"MinAge", KIND_DURATION, "modified at least this long ago"},
-    {"Contains", KIND_REGEX, "some line must fit"},
-    {"Lacks", KIND_REGEX, "no line may fit; if that is all, the file need not exist"},
-    {0},
-};
-
 static const char *type_of(mode_t mode)
 {
     return S_ISREG(mode)    ? "file"
@@ -48,15 +29,10 @@ static const char *type_of(mode_t mode)
                             : "fifo";
 }
 
-static bool is_made_of(const char *text, const char *characters)
-{
-    return !text[strspn(text, characters)];
-}
-
 /* -1 if there is no such account. */
 static int64_t id_of(const char *name, bool is_group)
 {
-    if (is_made_of(name, "0123456789"))
+    if (!name[strspn(name, "0123456789")])
         return strtoll(name, NULL, 10);
     const struct group *group = is_group ? getgrnam(name) : NULL;
     const struct passwd *user = is_group ? NULL : getpwnam(name);
@@ -152,7 +128,7 @@ static bool may_be_absent(const struct check *check)
 {
     if (!check_flag(check, "Exists"))
         return true;
-    for (const struct key *key = keys; key->name; key++)
+    for (const struct key *key = check_file.keys; key->name; key++)
         if (!key->required && !key->fallback &&
             (check_text(check, key->name) != NULL) != text_is(key->name, "Lacks"))
             return false;
@@ -193,32 +169,8 @@ static void timed_out(const struct probe *probe, int64_t waited, struct result *
                "no answer for %s", units_duration(waited).text);
 }
 
-static int validate(const struct check *check, struct err *err)
-{
-    static const struct {
-        const char *key, *characters, *example;
-    } forms[] = {
-        {"Mode", "01234567", "0644"},
-        {"ModeHas", "01234567", "0644"},
-        {"Access", "rwx", "rw"},
-        {"Device", "0123456789:", "1:3"},
-    };
-    for (size_t i = 0; i < LENGTH(forms); i++) {
-        const char *key = forms[i].key, *text = check_text(check, key);
-        if (text && (!is_made_of(text, forms[i].characters) ||
-                     (text_after(key, "Mode") && strtoul(text, NULL, 8) > ALLPERMS) ||
-                     (text_is(key, "Device") && !strchr(text, ':'))))
-            return err_set(err, "%s: '%.40s' is not like %s", key, text, forms[i].example);
-    }
-    return 0;
-}
-
-const struct check_type check_file = {
-    .name = "file",
-    .help = "a file's existence, type, owner, mode, age and content",
-    .keys = keys,
-    .target = "Path",
+const struct prober file_prober = {
+    .type = &check_file,
     .probe = probe_file,
     .timed_out = timed_out,
-    .validate = validate,
 };

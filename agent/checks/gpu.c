@@ -20,16 +20,6 @@
 #define VENDOR_AMD "0x1002"
 enum { MAX_GPUS = 64 };
 
-static const struct key keys[] = {
-    {"Count", KIND_COUNT, "at least this many; by default slurm.conf's Gres, or one"},
-    {"NvLinks", KIND_COUNT, "active links that each GPU needs; by default a difference warns"},
-    FAULT_KEY("OnEcc", "an uncorrectable memory error since the driver was loaded"),
-    FAULT_KEY("OnRemap", "row remapping is pending or has failed, or page retirement is pending"),
-    FAULT_KEY("OnSlowdown", "the hardware has cut the clocks, for heat or power"),
-    {"Library", KIND_PATH, "libnvidia-ml.so.1, if the system's loader does not find it"},
-    {0},
-};
-
 struct memory {
     bool in_driver; /* still set if the probe hung there */
 };
@@ -40,12 +30,6 @@ struct census {
     struct err unseen; /* why NVML saw nothing */
     bool has_nvml, incomplete;
 };
-
-static void defaults(const struct setup *setup, struct checks *checks)
-{
-    if (node_spec_gpus(setup))
-        checks_add(checks, &check_gpu, NULL);
-}
 
 static void judge_nvidia_gpu(const struct check *check, unsigned index, const struct nvml_gpu *gpu,
                              struct result *result)
@@ -220,14 +204,10 @@ static void timed_out(const struct probe *probe, int64_t waited, struct result *
                units_duration(waited).text);
 }
 
-const struct check_type check_gpu = {
-    .name = "gpu",
-    .help = "count, lost GPUs, ECC, slowdown and NVLink; by default where slurm.conf gives GPUs",
-    .keys = keys,
-    .defaults = defaults,
+const struct prober gpu_prober = {
+    .type = &check_gpu,
     .probe = probe_gpu,
     .timed_out = timed_out,
     .memory_size = sizeof(struct memory),
-    .min_timeout = MINUTE, /* without persistence mode, NVML first starts every GPU */
     .disposable = true,
 };

@@ -16,17 +16,6 @@
 
 enum { MAX_PORTS = 64, PORT_NAME_SIZE = 72 };
 
-static const struct key keys[] = {
-    {"Port", KIND_TEXT, "must be active: mlx5_0:1, a device, or a pattern; by default all in use"},
-    {"Ports", KIND_COUNT, "at least this many must be active at Rate; the rest may be down"},
-    {"Rate", KIND_NUMBER, "at least this many Gb/s"},
-    {"MaxFlaps", KIND_COUNT, "how often a link may go down within an hour", "3"},
-    FAULT_KEY("OnFlaps", "more flaps than that"),
-    {"MaxErrors", KIND_COUNT, "symbol, receive and link errors allowed within an hour", "120"},
-    {"OnErrors", KIND_CHOICE, "more errors than that", "warn", "drain,warn,off"},
-    {0},
-};
-
 struct counters {
     int64_t at, flaps, errors;
 };
@@ -107,7 +96,7 @@ static void judge_counters(const struct probe *probe, const struct port *port,
                            struct history *history, struct result *result)
 {
     const struct check *check = probe->check;
-    struct counters now = read_counters(port, sysfs_uptime(probe));
+    struct counters now = read_counters(port, sysfs_uptime(probe->root));
     bool was_reset = now.flaps < history->newer.flaps || now.errors < history->newer.errors ||
                      history->newer.flaps < 0;
     if (!*history->name || was_reset || now.at - history->newer.at > HOUR)
@@ -207,11 +196,8 @@ static void probe_infiniband(const struct probe *probe, struct result *result)
     latch_probe(probe, result, judge_ports);
 }
 
-const struct check_type check_infiniband = {
-    .name = "infiniband",
-    .help = "InfiniBand and RoCE ports: state, rate, number, flaps and error counters",
-    .keys = keys,
-    .target = "Port",
+const struct prober infiniband_prober = {
+    .type = &check_infiniband,
     .probe = probe_infiniband,
     .memory_size = sizeof(struct memory),
 };

@@ -18,21 +18,8 @@
 #include "common/text.h"
 
 #define WARNING_LASTS HOUR
-#define APPLICATION_XIDS "13,31,43"
 /* Not loop, optical or network devices, where a user's broken image is enough for an error. */
 #define DISK "(sd|vd|xvd|nvme|md|dm-|mmcblk|pmem)[a-z0-9]+"
-
-static const struct key keys[] = {
-    {"FatalXids", KIND_TEXT, "NVIDIA Xids that drain, or none; the others warn",
-     "46,48,62,64,74,79,95,109,110,119,120,136,140,143,155,156,158"},
-    FAULT_KEY("OnMachineCheck", "an uncorrected machine check or memory error"),
-    FAULT_KEY("OnIoError", "a disk fails a read or a write"),
-    FAULT_KEY("OnReadOnly", "a filesystem turns read-only or shuts down after an error"),
-    {"Fatal", KIND_REGEX, "other messages that drain"},
-    {"Warn", KIND_REGEX, "other messages that warn"},
-    {"Ignore", KIND_REGEX, "messages that mean nothing here, whatever else they fit"},
-    {0},
-};
 
 enum meaning { IGNORED, WARNING, FATAL, BY_KEY, BY_DISK, BY_XID };
 
@@ -225,7 +212,7 @@ static void follow(const struct probe *probe, struct result *result)
         result_set(result, HEALTH_UNKNOWN, "kernel log not checked", "/dev/kmsg: %m");
     if (*fatal->summary)
         result_certain(result, fatal->summary, "%s", fatal->message);
-    if (*warning->summary && sysfs_uptime(probe) - warning->at < WARNING_LASTS)
+    if (*warning->summary && sysfs_uptime(probe->root) - warning->at < WARNING_LASTS)
         result_set(result, HEALTH_WARN, warning->summary, "%s", warning->message);
     result_set(result, HEALTH_OK, "kernel log clean", "no fatal event");
 }
@@ -235,26 +222,9 @@ static void probe_kernel(const struct probe *probe, struct result *result)
     latch_probe(probe, result, follow);
 }
 
-static int validate(const struct check *check, struct err *err)
-{
-    const char *list = check_text(check, "FatalXids");
-    AUTO_STRINGS struct strings xids = {0};
-    strings_split(&xids, strcasecmp(list, "none") == 0 ? "" : list, ", ");
-    vec_each (xid, &xids) {
-        if (**xid == '0' || (*xid)[strspn(*xid, "0123456789")])
-            return err_set(err, "FatalXids: '%.40s' is not an Xid; write 48,79 or none", *xid);
-        if (text_list_has(APPLICATION_XIDS, *xid))
-            return err_set(err, "FatalXids: any job's bug causes Xid %s, so it cannot drain", *xid);
-    }
-    return 0;
-}
-
-const struct check_type check_kernel = {
-    .name = "kernel",
-    .help = "the kernel's log: Xids, machine checks, I/O errors and a site's own patterns",
-    .keys = keys,
+const struct prober kernel_prober = {
+    .type = &check_kernel,
     .probe = probe_kernel,
-    .validate = validate,
     .memory_size = sizeof(struct memory),
     .before_jobs = true,
     .wake_file = "/dev/kmsg",

@@ -27,7 +27,7 @@ void latch_probe(const struct probe *probe, struct result *result,
                  void (*function)(const struct probe *probe, struct result *result))
 {
     const struct check *check = probe->check;
-    size_t size = check->type->memory_size, total = BOOT_ID_SIZE + size;
+    size_t size = prober_of(check->type)->memory_size, total = BOOT_ID_SIZE + size;
     char boot_id[BOOT_ID_SIZE] = "";
     file_peek(boot_id, sizeof boot_id, "%s/proc/sys/kernel/random/boot_id", probe->root);
     AUTO_FREE char *saved = xcalloc(1, total + 1);

@@ -3,7 +3,7 @@
  * A memory whose layout changes must change its size too. */
 #pragma once
 
-#include "common/config/setup.h"
+#include "agent/checks/checks.h"
 
 /* Calls function with probe->memory loaded, and saves it. Without a RunDir to write to, the
  * memory lasts only as long as the process. */

@@ -8,14 +8,6 @@
 #include "agent/sys/sysfs.h"
 #include "common/file.h"
 
-static const struct key keys[] = {
-    {"Interface", KIND_TEXT, "a name, or a pattern of which one must pass", .required = true},
-    {"Carrier", KIND_BOOL, "no: it may be down", "yes"},
-    {"Speed", KIND_COUNT, "at least this: 25G, or 25000 in Mb/s as ethtool prints it"},
-    {"Mtu", KIND_COUNT, "exactly this"},
-    {0},
-};
-
 static void judge(const struct check *check, const char *path, struct result *result)
 {
     const char *name = strrchr(path, '/') + 1;
@@ -60,10 +52,7 @@ static void probe_link(const struct probe *probe, struct result *result)
         result_set(result, HEALTH_FAIL, SUMMARY("%s missing", pattern), "no such interface");
 }
 
-const struct check_type check_link = {
-    .name = "link",
-    .help = "a network interface exists, has carrier, and the expected speed and MTU",
-    .keys = keys,
-    .target = "Interface",
+const struct prober link_prober = {
+    .type = &check_link,
     .probe = probe_link,
 };

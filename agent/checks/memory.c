@@ -14,30 +14,10 @@
 #define CONTROLLERS "%s/sys/devices/system/edac/mc/mc[0-9]*"
 #define MIB 0x1p20
 
-static const struct key keys[] = {
-    {"MinTotal", KIND_SIZE, "of RAM; by default slurm.conf's RealMemory"},
-    {"MaxTotal", KIND_SIZE, "of RAM"},
-    {"MinAvailable", KIND_SIZE_OR_PERCENT, "RAM that can be had without swapping"},
-    {"MinAvailableWithSwap", KIND_SIZE_OR_PERCENT, "that and free swap together"},
-    {"MinSwap", KIND_SIZE, "of swap in all"},
-    {"MaxSwap", KIND_SIZE, "of swap in all; 0 for none"},
-    {"MinSwapFree", KIND_SIZE_OR_PERCENT, "of unused swap"},
-    FAULT_KEY("OnEcc", "an uncorrectable error in EDAC, until a reboot or `shealth resume`"),
-    {"WarnCorrected", KIND_COUNT, "warn above this many corrected errors since then", "1000"},
-    {"MaxCorrected", KIND_COUNT, "fail above this many"},
-    {0},
-};
-
 /* The counts at the last `shealth resume`. */
 struct memory {
     int64_t uncorrected, corrected;
 };
-
-static void defaults(const struct setup *setup, struct checks *checks)
-{
-    if (node_spec_megabytes(setup))
-        checks_add(checks, &check_memory, NULL);
-}
 
 static double bytes(const char *meminfo, const char *name)
 {
@@ -150,11 +130,8 @@ static void probe_memory(const struct probe *probe, struct result *result)
                units_bytes(available).text, units_bytes(total).text);
 }
 
-const struct check_type check_memory = {
-    .name = "memory",
-    .help = "RAM, swap and ECC errors; by default where slurm.conf gives RealMemory",
-    .keys = keys,
-    .defaults = defaults,
+const struct prober memory_prober = {
+    .type = &check_memory,
     .probe = probe_memory,
     .memory_size = sizeof(struct memory),
 };

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <limits.h>
-#include <mntent.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
@@ -16,73 +15,9 @@
 #include "common/text.h"
 #include "common/units.h"
 
-static const struct key keys[] = {
-    {"Path", KIND_PATH, "the mount point", .required = true},
-    {"Type", KIND_TEXT, "the filesystem's type; a list of patterns such as nfs*"},
-    {"Source", KIND_TEXT, "what is mounted; a pattern"},
-    {"Options", KIND_TEXT, "patterns for options it must have; rw is implied unless one fits ro"},
-    {0},
-};
-
 struct memory {
     char source[SUMMARY_SIZE]; /* as last seen, to name the server when it stops answering */
 };
-
-/* The types of /etc/fstab that have a server, and what the mount table calls them. */
-static const struct {
-    const char *written, *mounted;
-} network_types[] = {
-    {"nfs,nfs4,efs", "nfs*"},
-    {"cifs,smb3", "cifs,smb3"},
-    {"lustre", "lustre"},
-    {"gpfs", "gpfs"},
-    {"beegfs", "beegfs"},
-    {"wekafs", "wekafs"},
-    {"panfs", "panfs"},
-    {"pvfs2", "pvfs2"},
-    {"dvs", "dvs"},
-    {"9p", "9p"},
-    {"virtiofs", "virtiofs"},
-    {"ceph,fuse.ceph", "*ceph*"},
-    {"glusterfs,fuse.glusterfs", "*glusterfs"},
-    {"sshfs,fuse.sshfs", "fuse*"},
-    {"daos,cvmfs,quobyte,moosefs,juicefs", "fuse*,cvmfs"},
-};
-
-static const char *mounted_type(const char *written)
-{
-    for (size_t i = 0; i < LENGTH(network_types); i++)
-        if (text_list_has(network_types[i].written, written))
-            return network_types[i].mounted;
-    return NULL;
-}
-
-/* Some filesystems are read-only whatever their line says, and a bind mount is as its source. */
-static const char *expected_mode(const char *type, const char *options)
-{
-    if (text_list_has(options, "ro"))
-        return "ro";
-    bool either = text_list_has("cvmfs,squashfs,erofs,iso9660", type) ||
-                  text_list_has(options, "bind") || text_list_has(options, "rbind");
-    return either ? "r[ow]" : NULL;
-}
-
-static void defaults(const struct setup *setup, struct checks *checks)
-{
-    (void)setup;
-    FILE *fstab = setmntent("/etc/fstab", "re");
-    for (const struct mntent *entry; fstab && (entry = getmntent(fstab));) {
-        const char *type = mounted_type(entry->mnt_type), *options = text_trim(entry->mnt_opts);
-        const char *source = text_after(entry->mnt_fsname, "\xef\xbb\xbf") ?: entry->mnt_fsname;
-        if (*source != '#' && (type || text_list_has(options, "_netdev")) &&
-            !text_list_has(options, "noauto"))
-            checks_add(checks, &check_mount, "Path", entry->mnt_dir, "Type", type, "Source",
-                       type ? source : NULL, "Options", expected_mode(entry->mnt_type, options),
-                       NULL);
-    }
-    if (fstab)
-        endmntent(fstab);
-}
 
 static bool fits(const char *pattern, const char *text)
 {
@@ -247,7 +182,7 @@ static void name_server(const struct probe *probe, struct result *result)
 static bool is_still_in_fstab(const struct probe *probe)
 {
     CLEANUP(checks_free) struct checks listed = {0};
-    defaults(probe->setup, &listed);
+    check_mount.defaults(probe->setup, &listed);
     vec_each (check, &listed)
         if (text_is(check_text(check, "Path"), check_text(probe->check, "Path")) &&
             text_is(check_text(check, "Type"), check_text(probe->check, "Type")) &&
@@ -283,13 +218,8 @@ static void timed_out(const struct probe *probe, int64_t waited, struct result *
     name_server(probe, result);
 }
 
-const struct check_type check_mount = {
-    .name = "mount",
-    .help = "mounted as expected, and readable; by default the network filesystems of /etc/fstab",
-    .keys = keys,
-    .target = "Path",
-    .scope = SCOPE_SHARED,
-    .defaults = defaults,
+const struct prober mount_prober = {
+    .type = &check_mount,
     .probe = probe_mount,
     .timed_out = timed_out,
     .memory_size = sizeof(struct memory),

@@ -6,12 +6,6 @@
 
 #include <string.h>
 
-static void defaults(const struct setup *setup, struct checks *checks)
-{
-    if (slurm_conf_uses_munge(&setup->slurm))
-        checks_add(checks, &check_munge, NULL);
-}
-
 static void probe_munge(const struct probe *probe, struct result *result)
 {
     const char *socket = probe->setup->munge_socket;
@@ -35,10 +29,8 @@ static void timed_out(const struct probe *probe, int64_t waited, struct result *
                units_duration(waited).text);
 }
 
-const struct check_type check_munge = {
-    .name = "munge",
-    .help = "munged encodes and decodes on Slurm's socket",
-    .defaults = defaults,
+const struct prober munge_prober = {
+    .type = &check_munge,
     .probe = probe_munge,
     .timed_out = timed_out,
 };

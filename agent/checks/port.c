@@ -14,12 +14,6 @@ struct memory {
     bool resolving;
 };
 
-static void defaults(const struct setup *setup, struct checks *checks)
-{
-    (void)setup;
-    checks_add(checks, &check_port, NULL);
-}
-
 static bool is_local(union address address)
 {
     AUTO_CLOSE int fd = socket(address.any.sa_family, SOCK_DGRAM | SOCK_CLOEXEC, 0);
@@ -87,10 +81,8 @@ static void timed_out(const struct probe *probe, int64_t waited, struct result *
     set_unresolved(&probe->setup->node, result);
 }
 
-const struct check_type check_port = {
-    .name = "port",
-    .help = "slurmd's port accepts on the node's address",
-    .defaults = defaults,
+const struct prober port_prober = {
+    .type = &check_port,
     .probe = probe_port,
     .timed_out = timed_out,
     .memory_size = sizeof(struct memory),

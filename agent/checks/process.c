@@ -11,14 +11,6 @@
 #include "agent/sys/tasks.h"
 #include "common/text.h"
 
-static const struct key keys[] = {
-    {"Command", KIND_TEXT, "the program's name or path; a pattern", .required = true},
-    {"Match", KIND_REGEX, "its whole command line must fit this too"},
-    {"User", KIND_TEXT, "its owner's name or uid; a pattern, such as !(root)"},
-    {"Running", KIND_BOOL, "no: there must be no such process", "yes"},
-    {0},
-};
-
 struct memory {
     pid_t pid; /* saves reading all of /proc */
 };
@@ -122,11 +114,8 @@ static void probe_process(const struct probe *probe, struct result *result)
         result_set(result, health, SUMMARY("%s not running", name), "no such process");
 }
 
-const struct check_type check_process = {
-    .name = "process",
-    .help = "a process is running, or is not, as a given user",
-    .keys = keys,
-    .target = "Command",
+const struct prober process_prober = {
+    .type = &check_process,
     .probe = probe_process,
     .memory_size = sizeof(struct memory),
 };

@@ -36,12 +36,6 @@ struct slurmd {
     int64_t age;
 };
 
-static void defaults(const struct setup *setup, struct checks *checks)
-{
-    (void)setup;
-    checks_add(checks, &check_slurmd, NULL);
-}
-
 /* One host may run several, each with -N. */
 static bool serves_another_node(pid_t pid, const char *node)
 {
@@ -234,10 +228,8 @@ static void probe_slurmd(const struct probe *probe, struct result *result)
     result_set(result, HEALTH_OK, "slurmd running", "pid %d", slurmd.pid);
 }
 
-const struct check_type check_slurmd = {
-    .name = "slurmd",
-    .help = "slurmd is running, not frozen, and answers",
-    .defaults = defaults,
+const struct prober slurmd_prober = {
+    .type = &check_slurmd,
     .probe = probe_slurmd,
     .memory_size = sizeof(struct memory),
 };

@@ -8,12 +8,6 @@
 
 enum { NOBODY = 65534, MAX_ANCESTORS = 256 };
 
-static const struct key keys[] = {
-    {"MinUid", KIND_COUNT, "lower uids are the system's", "1000"},
-    {"ExceptUsers", KIND_TEXT, "names or uids that may run anything"},
-    {0},
-};
-
 static bool descends_from_job(const struct tasks *tasks, const struct task *task)
 {
     for (int i = 0; task && i < MAX_ANCESTORS; i++, task = tasks_find(tasks, task->parent))
@@ -67,9 +61,7 @@ static void probe_stray(const struct probe *probe, struct result *result)
     result->consumable = true;
 }
 
-const struct check_type check_stray = {
-    .name = "stray",
-    .help = "no user has a process that belongs to no job",
-    .keys = keys,
+const struct prober stray_prober = {
+    .type = &check_stray,
     .probe = probe_stray,
 };

@@ -4,11 +4,6 @@
 #include "common/file.h"
 #include "common/text.h"
 
-static const struct key keys[] = {
-    {"Max", KIND_COUNT, "how many are tolerated", "0"},
-    {0},
-};
-
 static void probe_stuck(const struct probe *probe, struct result *result)
 {
     AUTO_TASKS struct tasks tasks = tasks_read(probe->root);
@@ -32,9 +27,7 @@ static void probe_stuck(const struct probe *probe, struct result *result)
                *place && *place != '0' ? place : "the kernel");
 }
 
-const struct check_type check_stuck = {
-    .name = "stuck",
-    .help = "no process is stuck in the kernel after SIGKILL",
-    .keys = keys,
+const struct prober stuck_prober = {
+    .type = &check_stuck,
     .probe = probe_stuck,
 };

@@ -1,8 +1,21 @@
 #include "agent/checks/checks.h"
 
-const struct check_type *const check_types[] = {
-    &check_slurmd,  &check_port,   &check_munge, &check_disk,       &check_mount, &check_dns,
-    &check_cpu,     &check_memory, &check_link,  &check_infiniband, &check_gpu,   &check_kernel,
-    &check_process, &check_unit,   &check_stuck, &check_stray,      &check_file,  &check_user,
-    &check_command, &check_config, NULL,
+extern const struct prober slurmd_prober, port_prober, munge_prober, disk_prober, mount_prober,
+    dns_prober, cpu_prober, memory_prober, link_prober, infiniband_prober, gpu_prober,
+    kernel_prober, process_prober, unit_prober, stuck_prober, stray_prober, file_prober,
+    user_prober, command_prober, config_prober;
+
+static const struct prober *const probers[] = {
+    &slurmd_prober, &port_prober,   &munge_prober,   &disk_prober,    &mount_prober,
+    &dns_prober,    &cpu_prober,    &memory_prober,  &link_prober,    &infiniband_prober,
+    &gpu_prober,    &kernel_prober, &process_prober, &unit_prober,    &stuck_prober,
+    &stray_prober,  &file_prober,   &user_prober,    &command_prober, &config_prober,
 };
+
+const struct prober *prober_of(const struct check_type *type)
+{
+    for (size_t i = 0; i < LENGTH(probers); i++)
+        if (probers[i]->type == type)
+            return probers[i];
+    return NULL;
+}

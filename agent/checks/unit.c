@@ -8,12 +8,6 @@
 #include "common/text.h"
 #include "common/trust.h"
 
-static const struct key keys[] = {
-    {"Unit", KIND_TEXT, "such as sshd or scratch.mount", .required = true},
-    {"Active", KIND_BOOL, "no: it must not be active", "yes"},
-    {0},
-};
-
 static const char *property(const struct strings *lines, const char *prefix)
 {
     vec_each (line, lines)
@@ -63,10 +57,7 @@ static void probe_unit(const struct probe *probe, struct result *result)
                    "%s, %s", state, property(&lines, "SubState=") ?: "");
 }
 
-const struct check_type check_unit = {
-    .name = "unit",
-    .help = "a systemd unit is active, or is not",
-    .keys = keys,
-    .target = "Unit",
+const struct prober unit_prober = {
+    .type = &check_unit,
     .probe = probe_unit,
 };

@@ -7,12 +7,6 @@
 #include "common/text.h"
 #include "common/units.h"
 
-static const struct key keys[] = {
-    {"User", KIND_TEXT, "an account that is not in /etc/passwd", .required = true},
-    {"Uid", KIND_COUNT, "the uid that it must have"},
-    {0},
-};
-
 static void blame_directory(struct result *result)
 {
     text_copy(result->relies_on, sizeof result->relies_on, "the user directory");
@@ -45,12 +39,8 @@ static void timed_out(const struct probe *probe, int64_t waited, struct result *
     blame_directory(result);
 }
 
-const struct check_type check_user = {
-    .name = "user",
-    .help = "an account from the directory resolves in time",
-    .keys = keys,
-    .target = "User",
-    .scope = SCOPE_SHARED,
+const struct prober user_prober = {
+    .type = &check_user,
     .probe = probe_user,
     .timed_out = timed_out,
     .disposable = true, /* NSS modules keep connections and failures */

@@ -47,7 +47,7 @@ const char *sysfs_field(const char *text, const char *name)
     return "";
 }
 
-int64_t sysfs_uptime(const struct probe *probe)
+int64_t sysfs_uptime(const char *root)
 {
-    return sysfs_number("%s/proc/uptime", probe->root) * SECOND;
+    return sysfs_number("%s/proc/uptime", root) * SECOND;
 }

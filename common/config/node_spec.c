@@ -80,3 +80,13 @@ int64_t node_spec_gpus(const struct setup *setup)
     }
     return total ?: shared;
 }
+
+char *node_spec_tmpfs(const struct setup *setup)
+{
+    return slurm_conf_node_path(&setup->slurm, &setup->node, "TmpFS", "/tmp");
+}
+
+char *node_spec_spool(const struct setup *setup)
+{
+    return slurm_conf_node_path(&setup->slurm, &setup->node, "SlurmdSpoolDir", "/var/spool/slurmd");
+}

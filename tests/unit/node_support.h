@@ -3,7 +3,7 @@
 
 #include "tests/unit/support.h"
 
-#include "common/config/setup.h"
+#include "agent/checks/checks.h"
 #include "common/text.h"
 
 static struct {
@@ -53,11 +53,11 @@ static inline const char *probe_type(const char *type, const char *line)
         found = text_is(check->type->name, type) ? check : found;
     if (!found)
         return "none";
-    AUTO_FREE void *memory = xcalloc(1, found->type->memory_size + 1);
+    AUTO_FREE void *memory = xcalloc(1, prober_of(found->type)->memory_size + 1);
     const struct probe probe = {found, setup, node.root, memory, .forget = node.forget};
     node.result = (struct result){0};
     node.forget = false;
-    found->type->probe(&probe, &node.result);
+    prober_of(found->type)->probe(&probe, &node.result);
     text_format(text, sizeof text, "%s%s %s (%s)", health_name(node.result.status),
                 node.result.certain ? "!" : "", node.result.summary, node.result.detail);
     return text;

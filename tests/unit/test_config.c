@@ -1,7 +1,7 @@
 #include "tests/unit/support.h"
 
+#include "agent/checks/checks.h"
 #include "common/clock.h"
-#include "common/config/setup.h"
 #include "common/text.h"
 
 static struct setup *setup_of(const char *text)
@@ -136,6 +136,19 @@ static void budgets_are_per_partition(void **state)
     }
 }
 
+static void a_check_name_gives_its_type_and_every_type_a_probe(void **state)
+{
+    assert_ptr_equal(check_type_of("disk:/tmp"), &check_disk);
+    assert_ptr_equal(check_type_of("gpu"), &check_gpu);
+    assert_null(check_type_of("diskette:/a"));
+    assert_null(check_type_of(""));
+    for (const struct check_type *const *type = check_types; *type; type++) {
+        assert_non_null(prober_of(*type));
+        assert_int_equal((*type)->own_hardware,
+                         text_list_has("cpu,memory,gpu,kernel", (*type)->name));
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -144,6 +157,7 @@ int main(void)
         cmocka_unit_test(lines_apply_to_the_nodes_that_they_select),
         cmocka_unit_test(lines_adjust_or_replace_the_default_checks),
         cmocka_unit_test(budgets_are_per_partition),
+        cmocka_unit_test(a_check_name_gives_its_type_and_every_type_a_probe),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

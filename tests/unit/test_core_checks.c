@@ -10,7 +10,7 @@
 #include <sys/statvfs.h>
 #include <sys/vfs.h>
 
-#include "common/config/setup.h"
+#include "agent/checks/checks.h"
 #include "common/text.h"
 
 #define GIB (UINT64_C(1) << 30)
@@ -58,11 +58,11 @@ static struct result assert_finds(const char *slurm, const char *line, int round
     const struct check *check = setup->checks.items;
     while (!check->line)
         check++;
-    AUTO_FREE void *memory = xcalloc(1, check->type->memory_size);
+    AUTO_FREE void *memory = xcalloc(1, prober_of(check->type)->memory_size);
     struct result result = {0};
     while (rounds--) {
         result = (struct result){0};
-        check->type->probe(&(struct probe){check, setup, "", memory}, &result);
+        prober_of(check->type)->probe(&(struct probe){check, setup, "", memory}, &result);
         AUTO_FREE char *got =
             xformat("%s: %s (%s)", result.certain ? "certain" : health_name(result.status),
                     result.summary, result.detail);
