@@ -30,7 +30,8 @@ _set_environment() {
 
 _write_accounts() {
     local account name id
-    for account in root:0 "slurm:$LAB_SLURM_UID" "user:$LAB_USER_UID" slurmrestd:5001 nobody:65534; do
+    for account in root:0 "slurm:$LAB_SLURM_UID" "user:$LAB_USER_UID" slurmrestd:5001 \
+        user2:5002 nobody:65534; do
         name=${account%:*} id=${account#*:}
         echo "$name:x:$id:$id::/:/bin/bash" >>passwd
         echo "$name:x:$id:" >>group
@@ -111,6 +112,9 @@ _slurm_conf() {
     done
     if [[ $LAB_BACKEND == rest ]]; then
         lines+=(AuthAltTypes=auth/jwt AuthAltParameters=jwt_key=/etc/slurm/jwt.key)
+    fi
+    if ((LAB_WITH_ACCOUNTING)); then
+        lines+=(AccountingStorageType=accounting_storage/slurmdbd AccountingStorageHost=ctl)
     fi
     lines+=("SchedulerParameters=$scheduler" "NodeName=$range CPUs=1"
         "PartitionName=main Nodes=ALL Default=YES")

@@ -1,7 +1,7 @@
 # Daemons on hosts, each known by the pid recorded when it started.
 #
-# The names are munged, slurmd, slurmctld, slurmrestd, dnsmasq, agent and aggregator, and whatever a
-# test gives to spawn. Output goes to $LAB/log/HOST.NAME, and is appended across restarts.
+# The names are munged, slurmd, slurmctld, slurmrestd, slurmdbd, mariadbd, dnsmasq, agent and
+# aggregator, and whatever a test gives to spawn. Output is appended to $LAB/log/HOST.NAME.
 
 # start HOST DAEMON [ARG...]: returns once the daemon serves (the agent: once it runs).
 start() {
@@ -31,6 +31,14 @@ start() {
         command=(dnsmasq --no-daemon --conf-file=/dev/null --no-resolv --no-hosts --local=/#/
             --addn-hosts=/etc/hosts.dns)
         ready=(_holds_port "$host" dnsmasq)
+        ;;
+    mariadbd)
+        user=slurm command=(mariadbd "${LAB_MARIADB_OPTIONS[@]}")
+        ready=(_holds_port "$host" mariadbd)
+        ;;
+    slurmdbd)
+        user=slurm command=(slurmdbd -D)
+        ready=(_holds_port "$host" slurmdbd)
         ;;
     agent) command=(shealth-agent) ;;
     aggregator)

@@ -16,6 +16,7 @@ source "$LAB_LIB/queries.bash"
 source "$LAB_LIB/history.bash"
 source "$LAB_LIB/checks.bash"
 source "$LAB_LIB/faults.bash"
+source "$LAB_LIB/accounting.bash"
 
 # Prints why this machine cannot run the lab, or nothing if it can.
 lab_obstacle() {
@@ -90,7 +91,7 @@ _require_lab() {
 _parse_cluster_options() {
     local count=3 i
     LAB_SLURM_LINES=() LAB_SHEALTH_LINES=() LAB_SLURM_HOOKS=() LAB_SHARES=()
-    LAB_WITH_AGENTS=1 LAB_WITH_AGGREGATOR=1 LAB_WITH_DNS=0
+    LAB_WITH_AGENTS=1 LAB_WITH_AGGREGATOR=1 LAB_WITH_DNS=0 LAB_WITH_ACCOUNTING=0
     while (($#)); do
         case $1 in
         --nodes) count=$2 && shift ;;
@@ -99,6 +100,7 @@ _parse_cluster_options() {
         --hook) LAB_SLURM_HOOKS+=("$2") && shift ;;
         --share) LAB_SHARES+=("$2") && shift ;;
         --dns) LAB_WITH_DNS=1 ;;
+        --accounting) LAB_WITH_ACCOUNTING=1 ;;
         --no-agents) LAB_WITH_AGENTS=0 ;;
         --no-aggregator) LAB_WITH_AGGREGATOR=0 ;;
         --slurm-only) LAB_WITH_AGENTS=0 LAB_WITH_AGGREGATOR=0 ;;
@@ -123,7 +125,11 @@ _start_controller() {
     if ((LAB_WITH_DNS)); then
         start ctl dnsmasq || return
     fi
-    start ctl munged && start ctl slurmctld || return
+    start ctl munged || return
+    if ((LAB_WITH_ACCOUNTING)); then
+        _start_accounting || return
+    fi
+    start ctl slurmctld || return
     if [[ $LAB_BACKEND == rest ]]; then
         _write_rest_token && start ctl slurmrestd || return
     fi
