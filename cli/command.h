@@ -12,6 +12,7 @@ enum {
 struct invocation {
     const char *config, *node, *json, *all, *hostlist, *watch, *by, *since, *check, *incident;
     const char *message, *duration, *force, *yes, *forget, *log;
+    const char *until, *events, *nodes, *csv, *partition, *status;
     char **arguments;
     size_t argument_count;
 };

@@ -11,6 +11,8 @@
 
 #define FIELD(name) offsetof(struct invocation, name)
 enum { ANY = 1 << 20, FIRST_LONG_OPTION = 256 };
+/* Scripts may abbreviate these first flags as they could when there were no others. */
+enum { FLAGS_OF_FIRST_RELEASE = 16 };
 
 static const struct flag {
     const char *name;
@@ -35,6 +37,12 @@ static const struct flag {
     {"yes", 'y', NULL, FIELD(yes), "go ahead with a large change"},
     {"forget", 0, NULL, FIELD(forget), "first forget the kernel events seen so far"},
     {"log", 0, NULL, FIELD(log), "read these log files (- for standard input), not the cluster"},
+    {"until", 0, "TIME", FIELD(until), "only up to then"},
+    {"events", 0, "FILE", FIELD(events), "read 'sacctmgr -P show event' (- for standard input)"},
+    {"nodes", 0, "N", FIELD(nodes), "the size of the cluster, for --events"},
+    {"csv", 0, NULL, FIELD(csv), "comma-separated values"},
+    {"partition", 'p', "NAME", FIELD(partition), "only the nodes of this partition"},
+    {"status", 0, "STATUS", FIELD(status), "only nodes with this status, such as fail,silent"},
 };
 
 static const struct entry {
@@ -101,17 +109,39 @@ static const char **field_of(struct invocation *invocation, const struct flag *f
     return (const char **)(void *)((char *)invocation + flag->field);
 }
 
+static bool has_become_ambiguous(const char *typed)
+{
+    size_t old = 0, later = 0;
+    for (size_t i = 0; i < LENGTH(flags); i++) {
+        if (text_is(flags[i].name, typed))
+            return false;
+        *(i < FLAGS_OF_FIRST_RELEASE ? &old : &later) += text_after(flags[i].name, typed) != NULL;
+    }
+    return old == 1 && later && !text_after("help", typed) && !text_after("version", typed);
+}
+
 /* Returns 'h' or 'V' if that was asked for, '?' after a mistake, else 0. */
 static int parse_flags(int argc, char **argv, struct invocation *invocation)
 {
-    struct option options[LENGTH(flags) + 3] = {{"help", 0, NULL, 'h'}, {"version", 0, NULL, 'V'}};
+    VEC(struct option) list = {0};
+    AUTO_STRINGS struct strings names = {0};
     char letters[2 * LENGTH(flags) + 3] = "hV";
+    vec_push(&list, (struct option){"help", 0, NULL, 'h'});
+    vec_push(&list, (struct option){"version", 0, NULL, 'V'});
     for (size_t i = 0; i < LENGTH(flags); i++) {
-        options[i + 2] = (struct option){flags[i].name, flags[i].argument != NULL, NULL,
-                                         FIRST_LONG_OPTION + (int)i};
+        struct option option = {flags[i].name, flags[i].argument != NULL, NULL,
+                                FIRST_LONG_OPTION + (int)i};
+        vec_push(&list, option);
+        for (size_t length = 1; i < FLAGS_OF_FIRST_RELEASE && flags[i].name[length]; length++) {
+            option.name = vec_push(&names, xstrndup(flags[i].name, length));
+            if (has_become_ambiguous(option.name))
+                vec_push(&list, option);
+        }
         if (flags[i].letter)
             text_append(letters, sizeof letters, flags[i].argument ? "%c:" : "%c", flags[i].letter);
     }
+    vec_push(&list, (struct option){0});
+    AUTO_FREE struct option *options = list.items;
     int request = 0;
     for (int found; (found = getopt_long(argc, argv, letters, options, NULL)) != -1;) {
         if (found == 'h' || found == 'V' || found == '?')

@@ -89,6 +89,19 @@ struct libscols_table *table_new(const char *column, ...)
     return table;
 }
 
+void table_align_right(struct libscols_table *table, ...)
+{
+    va_list args;
+    va_start(args, table);
+    for (const char *name; (name = va_arg(args, const char *));)
+        for (size_t i = 0; i < scols_table_get_ncols(table); i++) {
+            struct libscols_column *column = scols_table_get_column(table, i);
+            if (text_is(scols_cell_get_data(scols_column_get_header(column)), name))
+                scols_column_set_flags(column, SCOLS_FL_RIGHT);
+        }
+    va_end(args);
+}
+
 /* Only a table needs the locale, for the width of such text. Checks run without it, as they do in
  * the agent. */
 static void use_locale_for(const char *text)

@@ -18,6 +18,8 @@ void output_json(const json_t *document);
 
 /* The column names end with NULL. A column named STATUS is coloured. */
 struct libscols_table *table_new(const char *column, ...) __attribute__((sentinel));
+/* For columns of numbers, by their names. */
+void table_align_right(struct libscols_table *table, ...) __attribute__((sentinel));
 /* Takes one string, or NULL, for each column. */
 void table_add(struct libscols_table *table, ...);
 /* Prints the table unless it is empty, and frees it. */

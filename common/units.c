@@ -29,6 +29,7 @@ static const struct {
     {UNIT_DURATION, "h,hr,hrs,hour,hours", HOUR},
     {UNIT_DURATION, "d,day,days", DAY},
     {UNIT_DURATION, "w,week,weeks", 7 * DAY},
+    {UNIT_DURATION, "y,year,years", 365 * DAY},
 };
 
 /* Reads one number and its suffix. strtod alone would also take "0x10", "1e9" and "nan". */
