@@ -1,7 +1,6 @@
 #include "common/hostlist.h"
 
 #include <ctype.h>
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -143,32 +142,52 @@ static char *put_text(char *end, const struct item *item, size_t i)
     return end;
 }
 
+/* snprintf() would take most of the time of a long list. */
 static char *put_number(char *end, const struct range *range, uint64_t offset)
 {
-    return end + snprintf(end, MAX_DIGITS + 1, "%0*" PRIu64, range->width, range->low + offset);
+    char digits[MAX_DIGITS], *last = digits + MAX_DIGITS, *first = last;
+    for (uint64_t rest = range->low + offset; rest || last - first < range->width; rest /= 10)
+        *--first = (char)('0' + rest % 10);
+    return mempcpy(end, first, (size_t)(last - first));
 }
 
-static void expand_from(const struct item *item, size_t i, char *name, char *end,
-                        struct strings *names)
+struct walk {
+    void (*visit)(const char *name, void *data);
+    void *data;
+    char name[HOST_NAME_SIZE];
+};
+
+static void walk_from(const struct item *item, size_t i, char *end, struct walk *walk)
 {
     end = put_text(end, item, i);
     if (i == item->brackets) {
-        strings_add(names, name);
+        walk->visit(walk->name, walk->data);
         return;
     }
     const char *cursor = item->bracket[i].ranges;
     for (struct range range; next_range(&cursor, &range);)
         for (uint64_t offset = 0; offset < range.count; offset++)
-            expand_from(item, i + 1, name, put_number(end, &range, offset), names);
+            walk_from(item, i + 1, put_number(end, &range, offset), walk);
+}
+
+void hostlist_each(const char *list, void (*visit)(const char *name, void *data), void *data)
+{
+    struct walk walk = {visit, data};
+    struct err ignored;
+    for (struct item item; next_item(&list, &item, &ignored) > 0;)
+        walk_from(&item, 0, walk.name, &walk);
+}
+
+static void append_name(const char *name, void *names)
+{
+    strings_add(names, name);
 }
 
 int hostlist_expand(const char *list, struct strings *names, struct err *err)
 {
     if (hostlist_count(list, err) < 0)
         return -1;
-    char name[HOST_NAME_SIZE];
-    for (struct item item; next_item(&list, &item, err) > 0;)
-        expand_from(&item, 0, name, name, names);
+    hostlist_each(list, append_name, names);
     return 0;
 }
 

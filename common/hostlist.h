@@ -13,6 +13,8 @@ enum {
 
 /* Validates the list, and returns how many names it holds or -1. */
 ssize_t hostlist_count(const char *list, struct err *err);
+/* Calls back with each name, in a buffer that is reused. The list must be valid. */
+void hostlist_each(const char *list, void (*visit)(const char *name, void *data), void *data);
 /* Appends the names. */
 int hostlist_expand(const char *list, struct strings *names, struct err *err);
 /* The position of name in the list, or -1. An invalid list holds nothing. */

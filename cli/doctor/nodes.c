@@ -57,8 +57,8 @@ static enum fault fault_of_reason(const char *reason)
         if (text_after(reason, reasons[i].start))
             return reasons[i].fault;
     /* Cloud managers put the provider's error into the Reason. */
-    const char *at = NULL;
-    const struct signature *found = signature_search(reason, strchr(reason, '\0'), &at);
+    const char *at = reason;
+    const struct signature *found = signature_of_line(reason, false, &at);
     bool from_cloud =
         found && (found->fault == FAULT_CLOUD_CAPACITY || found->fault == FAULT_CLOUD_QUOTA);
     return from_cloud ? found->fault : FAULT_DRAINED;

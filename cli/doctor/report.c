@@ -176,7 +176,7 @@ void report_finish(struct report *report)
     take_order(report, &ordered);
 
     vec_each (finding, &report->findings)
-        (*finding)->cause = find_cause(report, *finding);
+        (*finding)->cause = (*finding)->cause ?: find_cause(report, *finding);
     raise_causes(report);
 
     static const enum health worst_first[] = {HEALTH_FAIL, HEALTH_WARN, HEALTH_UNKNOWN, HEALTH_OK};

@@ -1,4 +1,4 @@
-/* The log messages that doctor knows, and a fast search for all of them at once. */
+/* The log messages that doctor knows (messages.c), and a fast search for all of them at once. */
 #pragma once
 
 #include "cli/doctor/faults.h"
@@ -13,17 +13,35 @@ enum subject {
     SUBJECT_PATH,     /* likewise, and the text ends with the first '/' of a path */
 };
 
-struct signature {
-    const char *text; /* at least MIN_SIGNATURE bytes */
-    enum fault fault;
-    enum subject subject;
-    const char *mark;
+/* Which lines a text counts in. */
+enum reach {
+    IN_ANY_LINE,
+    IN_ERRORS,      /* at other levels, or from other programs, it means nothing */
+    IN_FIRST_ERROR, /* Slurm also logs it as the consequence of an error that says more */
+    IN_LAST_WORDS,  /* a mere topic, in any letter case: it counts only as a daemon dies */
 };
 
-enum { MIN_SIGNATURE = 11 };
+struct signature {
+    const char *text; /* at least MIN_SIGNATURE bytes, unless IN_LAST_WORDS */
+    enum fault fault; /* FAULT_NONE for a harmless line that looks like another */
+    enum subject subject;
+    const char *mark;
+    enum reach reach;
+    const char *with; /* another text that the line must have */
+};
 
+enum { MIN_SIGNATURE = 11, MAX_SIGNATURES = 512 };
+
+/* Of those that fit a line, the earliest in the table counts. */
 extern const struct signature signatures[];
 extern const size_t signature_count;
 
-/* The first signature that lies wholly in [start, end), or NULL. *at is where it begins. */
-const struct signature *signature_search(const char *start, const char *end, const char **at);
+/* Points into the first signature that lies wholly in [start, end), or is end. Any other begins
+ * at most SIGNATURE_SLACK bytes before that. */
+const char *signature_search(const char *start, const char *end);
+enum { SIGNATURE_SLACK = 3 };
+
+/* The signature of a line, or NULL. None begins before *at, which is set to where this one does. */
+const struct signature *signature_of_line(const char *line, bool is_error, const char **at);
+/* The first topic that the line mentions, or NULL. */
+const struct signature *signature_of_last_words(const char *line);

@@ -158,8 +158,10 @@ bool stamp_host(const char *rest, char host[HOST_NAME_SIZE])
     /* One word may come before the host: the name of the zone. */
     for (int words = 0; words < 2 && take(&rest, ' '); words++) {
         size_t length = strcspn(rest, " ");
-        const char *writer = text_after(rest + length, " slurm");
-        if (writer && length && writer[strspn(writer, "abcdefghijklmnopqrstuvwxyz")] == '[') {
+        const char *writer = rest + length, *slurm = text_after(writer, " slurm");
+        if (length && (slurm ? slurm[strspn(slurm, "abcdefghijklmnopqrstuvwxyz")] == '['
+                             : text_after(writer, " systemd") || text_after(writer, " kernel: ") ||
+                                   text_after(writer, " munged["))) {
             text_copy(host, MIN(strcspn(rest, ". ") + 1, HOST_NAME_SIZE), rest);
             return true;
         }

@@ -2,8 +2,10 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
 
+#include "common/hostlist.h"
 #include "common/text.h"
 
 enum {
@@ -36,9 +38,18 @@ struct counts {
     VEC(struct count) each;
 };
 
+/* During an outage slurmctld names the same thousands of nodes in line after line. So the last host
+ * list is kept with its nodes' positions, and its lines within one slot are counted together. */
+struct last_list {
+    char *text;
+    VEC(uint32_t) positions;
+    struct span lines;
+};
+
 struct tally {
     enum fault fault;
     struct counts nodes, places[PLACES];
+    struct last_list list;
     struct span spans[COMPANIES];
     uint32_t newest_slot;
     bool overflowed;
@@ -63,6 +74,8 @@ void tally_free(struct tally *tally)
     if (!tally)
         return;
     counts_free(&tally->nodes);
+    free(tally->list.text);
+    free(tally->list.positions.items);
     for (enum place place = 0; place < PLACES; place++)
         counts_free(&tally->places[place]);
     free(tally);
@@ -122,11 +135,10 @@ static void settle(struct tally *tally, struct count *node)
     node->waiting = (struct span){0};
 }
 
-void tally_event(struct tally *tally, const char *node, int64_t time)
+/* The events lie within one slot. count is NULL if their node is not known. */
+static void add_events(struct tally *tally, struct count *count, const struct span *span)
 {
-    uint32_t number = slot_number(time);
-    struct count *count = node ? count_of(&tally->nodes, node, TALLY_MAX_NAMES) : NULL;
-    tally->overflowed |= node && !count;
+    uint32_t number = slot_number(span->first);
     uint32_t last_seen = count ? slot_number(count->waiting.last) : number;
     if (last_seen != number)
         settle(tally, count);
@@ -135,14 +147,70 @@ void tally_event(struct tally *tally, const char *node, int64_t time)
     if (slot->number < number)
         *slot = (struct slot){number};
     if (number && slot->number == number) {
-        slot->events += slot->events < UINT32_MAX;
-        bool is_new = last_seen != number, is_late = time % SLOT >= SLOT / 2;
+        slot->events = (uint32_t)MIN(slot->events + span->events, UINT32_MAX);
+        bool is_new = last_seen != number, is_late = span->first % SLOT >= SLOT / 2;
         slot->nodes += is_new;
         slot->late += is_new && is_late;
         slot->early += is_new && !is_late && last_seen != number - 1;
     }
     tally->newest_slot = MAX(tally->newest_slot, number);
-    span_add(count ? &count->waiting : &tally->spans[ALONE], &(struct span){1, time, time});
+    span_add(count ? &count->waiting : &tally->spans[ALONE], span);
+}
+
+static struct count *node_count(struct tally *tally, const char *node)
+{
+    struct count *count = count_of(&tally->nodes, node, TALLY_MAX_NAMES);
+    tally->overflowed |= !count;
+    return count;
+}
+
+static void flush_list(struct tally *tally)
+{
+    if (!tally->list.lines.events)
+        return;
+    vec_each (at, &tally->list.positions)
+        add_events(tally, *at < TALLY_MAX_NAMES ? &tally->nodes.each.items[*at] : NULL,
+                   &tally->list.lines);
+    tally->list.lines = (struct span){0};
+}
+
+void tally_event(struct tally *tally, const char *node, int64_t time)
+{
+    flush_list(tally);
+    add_events(tally, node ? node_count(tally, node) : NULL, &(struct span){1, time, time});
+}
+
+/* Lists are sorted, so a name most likely follows the one that it followed before. */
+static void add_position(const char *node, void *data)
+{
+    struct tally *tally = data;
+    struct last_list *list = &tally->list;
+    uint32_t at = list->positions.count ? list->positions.items[list->positions.count - 1] + 1 : 0;
+    if (at >= tally->nodes.each.count || strcmp(tally->nodes.set.names.items[at], node) != 0) {
+        const struct count *count = node_count(tally, node);
+        at = count ? (uint32_t)(count - tally->nodes.each.items) : TALLY_MAX_NAMES;
+    }
+    vec_push(&list->positions, at);
+}
+
+void tally_events(struct tally *tally, const char *nodes, int64_t time)
+{
+    struct last_list *list = &tally->list;
+    bool is_same = text_is(nodes, list->text);
+    if (!is_same || slot_number(time) != slot_number(list->lines.first))
+        flush_list(tally);
+    if (!is_same) {
+        struct err ignored;
+        ssize_t count = hostlist_count(nodes, &ignored);
+        if (count <= 0 || count > TALLY_MAX_NAMES) {
+            tally_event(tally, NULL, time);
+            return;
+        }
+        xreplace(&list->text, nodes);
+        list->positions.count = 0;
+        hostlist_each(nodes, add_position, tally);
+    }
+    span_add(&list->lines, &(struct span){1, time, time});
 }
 
 void tally_place(struct tally *tally, enum place place, const char *name)
@@ -215,11 +283,10 @@ static void add_finding(const struct tally *tally, enum company company, struct 
             nameset_add(&finding->nodes, tally->nodes.set.names.items[i]);
     fill_timeline(tally, company, finding);
 
-    size_t node_count = finding->nodes.names.count;
+    size_t listed = finding->nodes.names.count;
     if (company == IN_BURST)
         note_bursts(tally, finding);
-    else if (finding->events > node_count &&
-             (node_count > 1 || tally->fault == FAULT_NODE_FAILURES))
+    else if (finding->events > listed && (listed > 1 || tally->fault == FAULT_NODE_FAILURES))
         note_most_frequent(finding, "most often", &tally->nodes, company);
     note_most_frequent(finding, "directories", &tally->places[PLACE_DIRECTORY], company);
     if (tally->places[PLACE_LOG].each.count > 1)
@@ -230,6 +297,7 @@ static void add_finding(const struct tally *tally, enum company company, struct 
 
 void tally_report(struct tally *tally, struct report *report)
 {
+    flush_list(tally);
     vec_each (node, &tally->nodes.each)
         settle(tally, node);
     for (enum company company = 0; company < COMPANIES; company++)

@@ -44,7 +44,7 @@ bench_logs() (
     local every rate memory all one
     directory=$(mktemp -d /var/tmp/shealth-bench.XXXXXX)
     trap 'rm -rf "$directory"' EXIT
-    sed -En 's/^    \{"(.*)", FAULT_.*/\1/p' "$LAB_CHECKOUT/cli/doctor/signatures.c" |
+    sed -En '/TOPIC},$/d; s/^    \{"(.*)", FAULT_.*/\1/p' "$LAB_CHECKOUT/cli/doctor/messages.c" |
         sed 's/\\"/"/' >"$directory/signatures"
     for every in 101 3; do
         _generate_log 1000000000 $every >"$directory/log"

@@ -7,9 +7,9 @@
 #include "cli/doctor/signatures.h"
 #include "cli/doctor/stamp.h"
 #include "cli/doctor/tally.h"
+#include "tests/unit/log_messages.h"
 
 #define MARCH_1 (INT64_C(1772334729) * SECOND) /* 2026-03-01 03:12:09 UTC */
-#define REQUEUE "requeue job JobId=7 due to failure of node "
 
 static void read_in_pieces(struct report *report, const char *log, size_t length, size_t piece)
 {
@@ -27,94 +27,10 @@ static void read_log(struct report *report, const char *log)
     read_in_pieces(report, log, strlen(log), SIZE_MAX / 2);
 }
 
-static const struct {
-    const char *line, *fault, *nodes;
-} messages[] = {
-    {REQUEUE "n1", "node-failures", "n1"},
-    {"Killing JobId=7 on failed node n1", "node-failures", "n1"},
-    {"error: Nodes n[1-2],gpu7 not responding, setting DOWN", "node-failures", "gpu7,n[1-2]"},
-    {"validate_node_specs: Node n1 unexpectedly rebooted boot_time=9 last response=8",
-     "unexpected-reboot", "n1"},
-    {"warning: Invalid hostnames in switch configuration: x[1-3]", "topology-unknown-nodes",
-     "x[1-3]"},
-    {"warning: Invalid hostnames in block configuration: x1", "topology-unknown-nodes", "x1"},
-    {"fatal: Switch configuration top has invalid child (s9)", "topology-invalid", ""},
-    {"TOPOLOGY: warning -- no switch can reach all nodes through its descendants.",
-     "topology-no-root", ""},
-    {"error: WARNING: switches lack access to 2 nodes: n[8-9]", "topology-missing-nodes", "n[8-9]"},
-    {"node a-b-1 not resumed by ResumeTimeout(300), setting DOWN and POWERED_DOWN",
-     "resume-timeout", "a-b-1"},
-    {"error: power_save program /opt/up is not executable", "power-program", ""},
-    {"error: power_save: program exit status of 1", "power-program-failed", ""},
-    {"error: _run_script: JobId=0 resumeprog exit status 1:0", "power-program-failed", ""},
-    {"error: _run_script: JobId=0 __resumeprog__ exit status 1:0", "power-program-failed", ""},
-    {"error: Node n1 appears to have a different slurm.conf than the slurmctld.",
-     "slurm-conf-differs", "n1"},
-    {"debug:  Node n1 has low real_memory size (990 / 1000) < 100.00%", "low-resources", "n1"},
-    {"error: Setting node n1 state to INVAL with reason:Low CPUs", "low-resources", "n1"},
-    {"error: f: Prolog or job env setup failure on node n1, draining the node", "prolog-failed",
-     "n1"},
-    {"error: job_epilog_complete: JobId=7 epilog error on n1, draining the node", "prolog-failed",
-     "n1"},
-    {"error: Prolog/Epilog failure on nodes n1, set to state DRAIN", "prolog-failed", "n1"},
-    {"error: Duplicate jobid on nodes n1, set to state DRAIN", "launch-failed", "n1"},
-    {"update_node: node n1 reason set to: Kill task failed (JobId=7)", "kill-task-failed", "n1"},
-    {"update_node: node n1 reason set to: SlurmdSpoolDir is full", "spool-full", "n1"},
-    {"error: Can't save state, create file /s/job_state.new error Read-only", "state-save", ""},
-    {"error: Error writing file /s/job_state.new, No space left on device", "state-save", ""},
-    {"server_thread_count over limit (256), waiting", "controller-busy", ""},
-    {"sched: 151 pending RPCs at cycle end, consider configuring max_rpc_cnt", "controller-busy",
-     ""},
-    {"error: f: failed to open persistent connection to host:db:6819: refused", "slurmdbd-down",
-     ""},
-    {"error: agent queue filling (5001), MaxDBDMsgs=10000", "slurmdbd-queue", ""},
-    {"error: agent queue is full (10000), discarding DBD_STEP_START:1442", "slurmdbd-queue", ""},
-    {"Mar 01 03:12:09 n1.lab slurmstepd[9]: error: Could not open stdout file /a/b: x",
-     "job-output", "n1"},
-    {"error: Could not open stderr file /a/b: No such file or directory", "job-output", ""},
-    {"[7.batch] error: _fork_all_tasks: IO setup failed: Slurmd could not connect IO", "job-output",
-     ""},
-    {"Mar 01 03:12:09 n1 slurmd[9]: error: [job 7] prolog failed status=1:0", "prolog-failed",
-     "n1"},
-    {"error: JobId=7 epilog failed status=1:0", "prolog-failed", ""},
-    {"error: *** JOB 7 STEPD TERMINATED ON n1 AT 03:12 DUE TO JOB NOT ENDING", "kill-task-failed",
-     "n1"},
-    {"error: prolog didn't run: status:127 reason:x", "job-program", ""},
-    {"error: epilog didn't run: status:127 reason:x", "job-program", ""},
-    {"error: health_check didn't run: status:127 reason:x", "health-program", ""},
-    {"error: Unable to register: Unable to contact slurm controller", "controller-down", ""},
-    {"error: slurm_set_addr: Unable to resolve \"n1\"", "address-unresolved", "n1"},
-    {"error: _thread_per_group_rpc: can't find address for host n1, check slurm.conf",
-     "address-unresolved", "n1"},
-    {"error: Munge encode failed: Failed to access \"/run/munge/s\"", "munge-down", ""},
-    {"error: Munge decode failed: Failed to connect to \"/run/munge/s\"", "munge-down", ""},
-    {"error: Munge decode failed: Invalid credential", "munge-key", ""},
-    {"error: Munge decode failed: Expired credential", "clock-skew", ""},
-    {"error: Munge decode failed: Rewound credential", "clock-skew", ""},
-    {"ERROR: bulkInsert errors: ZONE_RESOURCE_POOL_EXHAUSTED_WITH_DETAILS", "cloud-capacity", ""},
-    {"update_node: node q-1 reason set to: (Code:InsufficientInstanceCapacity)Failure",
-     "cloud-capacity", "q-1"},
-    {"ERROR - (InsufficientHostCapacity)", "cloud-capacity", ""},
-    {"ERROR - (InsufficientReservedInstanceCapacity)", "cloud-capacity", ""},
-    {"ERROR: bulkInsert errors: QUOTA_EXCEEDED", "cloud-quota", ""},
-    {"update_node: node q-1 reason set to: GCP Error: Quota CPUS exceeded.", "cloud-quota", "q-1"},
-    {"ERROR - (VcpuLimitExceeded)", "cloud-quota", ""},
-    {"WARNING - Setting cluster into protected mode due to failures", "cloud-protected-mode", ""},
-    /* These only look alike. */
-    {"Node n1 now responding", ""},
-    {"error: f: Revoking job 7 due to nodes not responding", ""},
-    {"error: Munge decode failed: Invalid credential format", ""},
-    {"error: Munge decode failed: Invalid credential version 7", ""},
-    {"error: Munge decode failed: Failed to match armor prefix", ""},
-    {"error: Munge decode failed: Failed to base64-decode credential", ""},
-    {"debug:  Munge encode failed: Socket communication error (retrying ...)", ""},
-    {"debug:  f: Could not open stdout file '/a/b': 'x'. Attempt [1/10], retrying.", ""},
-};
-
 static void each_message_is_known_at_any_offset(void **state)
 {
     for (size_t i = 0; i < LENGTH(messages); i++)
-        for (int offset = 0; offset < 8; offset++) {
+        for (int offset = 0; offset < 16; offset++) {
             AUTO_REPORT struct report report = {0};
             AUTO_FREE char *log = xformat("\n%*s\n%s", offset, "", messages[i].line);
             read_log(&report, log);
@@ -128,11 +44,14 @@ static void each_message_is_known_at_any_offset(void **state)
 static void the_tables_are_sound(void **state)
 {
     for (const struct signature *each = signatures; each < signatures + signature_count; each++) {
-        bool tested = false;
-        for (size_t i = 0; i < LENGTH(messages); i++)
-            tested |= strstr(messages[i].line, each->text) != NULL;
-        if (!tested || strlen(each->text) < MIN_SIGNATURE)
-            fail_msg("'%s' has no test, or is too short", each->text);
+        bool tested = false, is_topic = each->reach == IN_LAST_WORDS;
+        for (size_t i = 0; i < LENGTH(messages); i++) {
+            const char *line = messages[i].line, *at = line;
+            tested |= each == (is_topic ? signature_of_last_words(line)
+                                        : signature_of_line(line, true, &at));
+        }
+        if (!tested || (!is_topic && strlen(each->text) < MIN_SIGNATURE))
+            fail_msg("'%s' with '%s' has no test, or is too short", each->text, each->with ?: "");
     }
     for (enum fault fault = FAULT_NONE + 1; fault < FAULT_COUNT; fault++) {
         assert_true(faults[fault].id && faults[fault].effect && faults[fault].fix);
@@ -320,6 +239,76 @@ static void names_are_limited(void **state)
     assert_says(report.findings.items[0], "only the first 65536 nodes");
 }
 
+static void a_death_is_explained_by_what_came_just_before(void **state)
+{
+#define AT(second, host) "Mar 01 03:12:" second " " host " slurmd[7]: "
+#define NO_DEVICE "error: Waiting for gres.conf file /dev/nvidia3\n"
+    static const struct {
+        const char *log, *want, *death_says;
+    } rows[] = {
+        {AT("00", "n1") NO_DEVICE AT("20", "n1") "fatal: x", "gres-device daemon-died<gres-device",
+         "n1: 1 line in test.log: n1 slurmd[7]: fatal: x"},
+        {AT("00", "n1") NO_DEVICE AT("50", "n1") "fatal: x", "gres-device daemon-died"},
+        {AT("00", "n2") NO_DEVICE AT("01", "n1") "fatal: x", "gres-device daemon-died"},
+        {"error: Nodes n1 not responding\nfatal: x", "daemon-died node-failures"},
+        {"error: the moon is full\nerror: b\nerror: slurmd initialization failed", "daemon-died",
+         "(after error: the moon is full)"},
+        {"error: Cannot migrate to /sys/fs/cgroup/x\nfatal: failed to initialize a plugin",
+         "cgroup daemon-died<cgroup"},
+        {"error: Hybrid mode is not supported\nerror: Couldn't load specified plugin name for x\n"
+         "error: slurmd initialization failed",
+         "cgroup daemon-died<cgroup"},
+        {NO_DEVICE "fatal: x\nfatal: CLUSTER NAME MISMATCH.\nfatal: y 1\nfatal: y 2",
+         "cluster-mismatch daemon-died<cluster-mismatch gres-device daemon-died<gres-device "
+         "daemon-died",
+         "2 lines like this one in test.log: fatal: y 1"},
+        {AT("00", "n1") "fatal: CLUSTER ID MISMATCH.\nMar 01 03:12:00 n1 systemd[1]: "
+                        "slurmctld.service: Main process exited, code=exited, status=1/FAILURE",
+         "cluster-mismatch daemon-died<cluster-mismatch"},
+    };
+    for (size_t i = 0; i < LENGTH(rows); i++)
+        for (size_t piece = 1; piece < 1000; piece *= 7) {
+            AUTO_REPORT struct report report = {0};
+            read_in_pieces(&report, rows[i].log, strlen(rows[i].log), piece);
+            assert_findings(&report, rows[i].want, rows[i].log);
+            if (rows[i].death_says)
+                assert_says(report.findings.items[report.findings.count - 1], rows[i].death_says);
+        }
+}
+
+static void unknown_errors_are_shown_but_are_no_finding(void **state)
+{
+    AUTO_REPORT struct report report = {0};
+    read_log(&report, "error: odd 1\nerror: rare\nerror: odd 22\nsshd[1]: error: not ours\n");
+    assert_findings(&report, "", "unknown errors");
+    AUTO_FREE char *skipped = strings_join(&report.skipped, "; ");
+    assert_string_equal(skipped, "2 lines like this one that doctor does not know: error: odd 1; "
+                                 "1 line that doctor does not know: error: rare");
+}
+
+static void a_list_counts_like_its_nodes_one_by_one(void **state)
+{
+    static const struct {
+        int minute, first, last;
+    } rows[] = {{1, 1, 6}, {2, 1, 6}, {3, 2, 2}, {4, 1, 6}, {6, 1, 6}, {60, 5, 8}, {61, 5, 8}};
+    char logs[2][LOG_SIZE] = {""}, text[64];
+    for (size_t i = 0; i < LENGTH(rows); i++) {
+        text_format(text, sizeof text, "Nodes n[%d-%d] not responding", rows[i].first,
+                    rows[i].last);
+        add_line(logs[0], rows[i].minute, text, 0);
+        for (int node = rows[i].first; node <= rows[i].last; node++)
+            add_line(logs[1], rows[i].minute, REQUEUE, node);
+    }
+    for (size_t i = 0; i < LENGTH(logs); i++) {
+        AUTO_REPORT struct report report = {0};
+        read_log(&report, logs[i]);
+        assert_findings(&report, "failure-bursts node-failures", logs[i]);
+        assert_says(report.findings.items[0], "n[1-6]: 25 failures in 1 burst: up to 6 nodes");
+        assert_says(report.findings.items[1], "n[5-8]: most often: n5 (2), n6 (2)");
+        assert_int_equal(report.findings.items[1]->last - report.findings.items[1]->first, MINUTE);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -333,6 +322,9 @@ int main(void)
         cmocka_unit_test(junk_and_long_lines_hide_nothing),
         cmocka_unit_test(a_line_after_a_hole_is_read),
         cmocka_unit_test(damaged_messages_are_harmless),
+        cmocka_unit_test(a_death_is_explained_by_what_came_just_before),
+        cmocka_unit_test(unknown_errors_are_shown_but_are_no_finding),
+        cmocka_unit_test(a_list_counts_like_its_nodes_one_by_one),
         cmocka_unit_test(names_are_limited),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
