@@ -106,6 +106,17 @@ char *strings_join(const struct strings *strings, const char *separator)
     return must(joined);
 }
 
+static int in_order(const void *a, const void *b)
+{
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+void strings_sort(struct strings *strings)
+{
+    if (strings->count)
+        qsort(strings->items, strings->count, sizeof *strings->items, in_order);
+}
+
 void strings_free(struct strings *strings)
 {
     vec_each (item, strings)

@@ -61,4 +61,5 @@ bool strings_have(const struct strings *strings, const char *text);
 /* Appends the non-empty parts of text between any of the separators. */
 void strings_split(struct strings *strings, const char *text, const char *separators);
 char *strings_join(const struct strings *strings, const char *separator);
+void strings_sort(struct strings *strings);
 void strings_free(struct strings *strings);
