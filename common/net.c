@@ -69,6 +69,26 @@ void net_set_port(union address *address, int port)
     address->v4.sin_port = htons((uint16_t)port);
 }
 
+/* Below these are rsync, rquotad and mountd; above, Lustre's 988 and 1020 to 1023, and mail. */
+enum { FIRST_SOURCE_PORT = 922, LAST_SOURCE_PORT = 985, RNDC_PORT = 953 };
+
+int net_bind_privileged(int fd, sa_family_t family, unsigned start)
+{
+    const unsigned count = LAST_SOURCE_PORT - FIRST_SOURCE_PORT + 1;
+    union address source = {.v6 = {.sin6_family = family}};
+    for (unsigned i = 0; i < count; i++) {
+        int port = FIRST_SOURCE_PORT + (int)((start + i) % count);
+        if (port == RNDC_PORT)
+            continue;
+        net_set_port(&source, port);
+        if (bind(fd, &source.any, net_length(&source)) == 0)
+            return port;
+        if (errno != EADDRINUSE)
+            break;
+    }
+    return 0;
+}
+
 int net_knock(const union address *address)
 {
     int fd = socket(address->any.sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);

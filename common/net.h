@@ -25,6 +25,10 @@ socklen_t net_length(const union address *address);
 int net_port(const union address *address);
 void net_set_port(union address *address, int port);
 
+/* Binds to a port that only root can use and no known service needs, trying each from the one that
+ * start chooses. Returns it, or 0 if none can be had. */
+int net_bind_privileged(int fd, sa_family_t family, unsigned start);
+
 /* Starts a connection whose handshake is never completed if the socket is closed at once, so that
  * slurmd neither sees nor logs it. Returns a socket to poll for writing, or -1 with errno. */
 int net_knock(const union address *address);

@@ -14,6 +14,7 @@
 
 #include "agent/checks/checks.h"
 #include "agent/checks/fault.h"
+#include "agent/checks/last_run.h"
 #include "agent/checks/latch.h"
 #include "agent/sys/tasks.h"
 #include "common/clock.h"
@@ -27,9 +28,11 @@ enum { FIRST_LINES = 4096, ALL_OUTPUT = 16 << 20, LOCK_RETRY_MS = 20 };
 
 struct memory {
     bool has_run;
+    struct last_run last;
 };
 
 struct run {
+    const struct probe *probe;
     const struct check *check;
     const char *name;
     struct strings words;
@@ -62,6 +65,8 @@ static int prepare(const void *argument)
 {
     const struct run *run = argument;
     const struct passwd *account = run->account;
+    struct memory *memory = run->probe->memory;
+    last_run_begin(run->probe, &memory->last);
     pid_t group = getpid();
     if (write(run->sentry, &group, sizeof group) < 0)
         return -1;
@@ -175,10 +180,11 @@ static void judge(const struct run *run, struct result *result)
 static bool jobs_are_running(const struct probe *probe)
 {
     AUTO_TASKS struct tasks tasks = tasks_read(probe->root);
+    uid_t slurmd_user = slurm_conf_uid(&probe->setup->slurm, "SlurmdUser");
     /* With cgroup v2, one slurmstepd always waits for jobs. It alone has no child. */
     vec_each (task, &tasks) {
         const struct task *parent = tasks_find(&tasks, task->parent);
-        if (parent && task_is_job_step(parent))
+        if (parent && task_is_program(probe->root, parent, "slurmstepd", slurmd_user))
             return true;
     }
     return false;
@@ -187,7 +193,7 @@ static bool jobs_are_running(const struct probe *probe)
 static void probe_command(const struct probe *probe, struct result *result)
 {
     struct memory *memory = probe->memory;
-    CLEANUP(run_free) struct run run = {.check = probe->check};
+    CLEANUP(run_free) struct run run = {.probe = probe, .check = probe->check};
     struct err err;
     command_split(check_text(run.check, "Run"), &run.words, &err);
     AUTO_FREE char *name = xstrdup(check_text(run.check, "Name") ?: basename(*run.words.items));
@@ -197,6 +203,8 @@ static void probe_command(const struct probe *probe, struct result *result)
         result_set(result, HEALTH_OK, SUMMARY("%s put off", name), "jobs are running");
         return;
     }
+    if (last_run_is_stuck(probe, &memory->last, name, result))
+        return;
     if (start_in_turn(probe, &run, &err) < 0)
         result_set(result, HEALTH_UNKNOWN, SUMMARY("%s not run", name), "%s", err.text);
     else if (run.outcome.timed_out)
@@ -205,6 +213,8 @@ static void probe_command(const struct probe *probe, struct result *result)
                    run.waited ? ", part of it spent waiting for its Lock" : "");
     else
         judge(&run, result);
+    if (!run.outcome.timed_out || run.waited)
+        last_run_end_in_time(probe, &memory->last);
     memory->has_run = true;
 }
 

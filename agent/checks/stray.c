@@ -8,10 +8,11 @@
 
 enum { NOBODY = 65534, MAX_ANCESTORS = 256 };
 
-static bool descends_from_job(const struct tasks *tasks, const struct task *task)
+static bool descends_from_job(const char *root, uid_t slurmd_user, const struct tasks *tasks,
+                              const struct task *task)
 {
     for (int i = 0; task && i < MAX_ANCESTORS; i++, task = tasks_find(tasks, task->parent))
-        if (task_is_job_step(task))
+        if (task_is_program(root, task, "slurmstepd", slurmd_user))
             return true;
     return false;
 }
@@ -23,8 +24,17 @@ static bool cgroup_excuses(const char *root, pid_t pid)
     char cgroups[4096];
     if (!file_peek(cgroups, sizeof cgroups, "%s/proc/%d/cgroup", root, pid))
         return true; /* it has ended */
-    return strstr(cgroups, "slurmstepd.scope/") || strstr(cgroups, ".service/init.scope") ||
-           (strstr(cgroups, "/slurm") && strstr(cgroups, "/job_"));
+    AUTO_STRINGS struct strings lines = {0};
+    strings_split(&lines, cgroups, "\n");
+    vec_each (line, &lines) {
+        /* Below user@UID.service, the user chooses the names. */
+        const char *own = strstr(*line, "/user@");
+        if (own ? text_is(strchr(own + 1, '/'), "/init.scope")
+                : strstr(*line, "slurmstepd.scope/") ||
+                      (strstr(*line, "/slurm") && strstr(*line, "/job_")))
+            return true;
+    }
+    return false;
 }
 
 static bool is_excepted(const struct probe *probe, const struct task *task)
@@ -40,13 +50,14 @@ static bool is_excepted(const struct probe *probe, const struct task *task)
 static void probe_stray(const struct probe *probe, struct result *result)
 {
     double min_uid = check_value(probe->check, "MinUid")->number;
+    uid_t slurmd_user = slurm_conf_uid(&probe->setup->slurm, "SlurmdUser");
     AUTO_TASKS struct tasks tasks = tasks_read(probe->root);
     const struct task *first = NULL;
     size_t count = 0;
     vec_each (task, &tasks)
         if (task->uid >= min_uid && task->uid != NOBODY && task->state != 'Z' &&
-            !descends_from_job(&tasks, task) && !cgroup_excuses(probe->root, task->pid) &&
-            !is_excepted(probe, task)) {
+            !descends_from_job(probe->root, slurmd_user, &tasks, task) &&
+            !cgroup_excuses(probe->root, task->pid) && !is_excepted(probe, task)) {
             first = first ?: task;
             count++;
         }

@@ -1,17 +1,24 @@
 /* No process has outlived SIGKILL. Sleeping in the kernel alone is ordinary I/O. */
+#include <unistd.h>
+
 #include "agent/checks/checks.h"
 #include "agent/sys/tasks.h"
 #include "common/file.h"
 #include "common/text.h"
+
+/* That is the finding of its own check. */
+static bool is_our_worker(const struct task *task)
+{
+    return text_is(task->name, "shealth-worker") && (!task->real_uid || task->real_uid == getuid());
+}
 
 static void probe_stuck(const struct probe *probe, struct result *result)
 {
     AUTO_TASKS struct tasks tasks = tasks_read(probe->root);
     const struct task *first = NULL;
     size_t count = 0;
-    /* A stuck worker of ours is the finding of its own check. */
     vec_each (task, &tasks)
-        if (task->killed && task->state == 'D' && !text_is(task->name, "shealth-worker")) {
+        if (task->killed && task->state == 'D' && !is_our_worker(task)) {
             first = first ?: task;
             count++;
         }

@@ -1,9 +1,11 @@
 #include "agent/sys/tasks.h"
 
+#include <limits.h>
 #include <pwd.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "agent/sys/sysfs.h"
 #include "common/file.h"
@@ -16,13 +18,14 @@ bool task_read(const char *root, pid_t pid, struct task *task)
         return false;
     const char *name = sysfs_field(status, "Name");
     char *after_real_uid = NULL;
-    (void)strtoul(sysfs_field(status, "Uid"), &after_real_uid, 10);
+    uid_t real_uid = (uid_t)strtoul(sysfs_field(status, "Uid"), &after_real_uid, 10);
     unsigned long long pending = strtoull(sysfs_field(status, "SigPnd"), NULL, 16) |
                                  strtoull(sysfs_field(status, "ShdPnd"), NULL, 16);
     *task = (struct task){
         .pid = pid,
         .parent = (pid_t)strtol(sysfs_field(status, "PPid"), NULL, 10),
         .uid = (uid_t)strtoul(after_real_uid, NULL, 10),
+        .real_uid = real_uid,
         .state = *sysfs_field(status, "State"),
         .killed = pending >> (SIGKILL - 1) & 1,
     };
@@ -63,9 +66,24 @@ void tasks_free(struct tasks *tasks)
     free(tasks->items);
 }
 
-bool task_is_job_step(const struct task *task)
+char *task_program(const char *root, pid_t pid)
 {
-    return text_is(task->name, "slurmstepd");
+    AUTO_FREE char *link = xformat("%s/proc/%d/exe", root, pid);
+    char path[PATH_MAX] = "";
+    if (readlink(link, path, sizeof path - 1) < 0)
+        return NULL;
+    const char *deleted = strstr(path, " (deleted)");
+    return xstrndup(path, deleted ? (size_t)(deleted - path) : sizeof path);
+}
+
+bool task_is_program(const char *root, const struct task *task, const char *name, uid_t user)
+{
+    if (!text_is(task->name, name) || (task->real_uid != 0 && task->real_uid != user))
+        return false;
+    /* A link to a setuid program gives a process of root's any name. Debian's files end in -wlm,
+     * and NFS renames a file that is replaced while it runs. */
+    AUTO_FREE char *program = task_program(root, task->pid);
+    return !program || strstr(basename(program), name) || text_after(basename(program), ".nfs");
 }
 
 char *task_owner(const struct task *task)

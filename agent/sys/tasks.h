@@ -9,6 +9,7 @@
 struct task {
     pid_t pid, parent;
     uid_t uid; /* effective, as ps shows it */
+    uid_t real_uid;
     char name[64];
     char state;  /* R, S, D...; Z only when its last thread has ended */
     bool killed; /* SIGKILL is pending */
@@ -26,6 +27,9 @@ bool task_read(const char *root, pid_t pid, struct task *task);
 struct tasks tasks_read(const char *root);
 const struct task *tasks_find(const struct tasks *tasks, pid_t pid);
 void tasks_free(struct tasks *tasks);
-bool task_is_job_step(const struct task *task);
+/* Whether it is that program, started by root or by user. Anyone can give a process the name. */
+bool task_is_program(const char *root, const struct task *task, const char *name, uid_t user);
+/* The path that it was loaded from, or NULL if we may not know. The caller frees it. */
+char *task_program(const char *root, pid_t pid);
 /* The owner's name, or the number if it has none. May ask a directory. The caller frees it. */
 char *task_owner(const struct task *task);

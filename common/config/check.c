@@ -1,10 +1,13 @@
 #include "common/config/check.h"
 
+#include <inttypes.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "common/text.h"
+
+enum { HASH_SIZE = sizeof "...0123456789abcdef" };
 
 const struct key check_common_keys[] = {
     {"Name", KIND_TEXT, "names the check TYPE:NAME"},
@@ -32,8 +35,11 @@ void check_name(struct check *check)
     const char *target = check_text(check, "Name");
     if (!target && check->type->target)
         target = check_text(check, check->type->target);
-    char name[CHECK_NAME_SIZE];
-    text_format(name, sizeof name, target ? "%s:%s" : "%s", check->type->name, target);
+    AUTO_FREE char *name = xformat(target ? "%s:%s" : "%s", check->type->name, target);
+    /* Cut alone, two names that differ late would be one, and the second replace the first. */
+    if (strlen(name) >= CHECK_NAME_SIZE)
+        text_format(name + CHECK_NAME_SIZE - HASH_SIZE, HASH_SIZE, "...%016" PRIx64,
+                    text_hash(0, name));
     xreplace(&check->name, text_clean(name));
 }
 

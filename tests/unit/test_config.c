@@ -149,6 +149,22 @@ static void a_check_name_gives_its_type_and_every_type_a_probe(void **state)
     }
 }
 
+static void long_names_that_differ_late_stay_apart(void **state)
+{
+    AUTO_FREE char *text = xformat("Check=file Path=/%0300d\nCheck=file Path=/%0300d\n"
+                                   "Check=file Path=/%0300d MinSize=1B\nCheck=file Path=/%0249d",
+                                   1, 2, 1, 3);
+    AUTO_SETUP struct setup *setup = setup_of(text);
+    setup_plan(setup, "cn1");
+    const struct check *files = setup->checks.items + setup->checks.count - 3;
+    assert_ptr_not_equal(files[-1].type, &check_file);
+    for (size_t i = 0; i < 3; i++)
+        assert_int_equal(strlen(files[i].name), CHECK_NAME_SIZE - 1);
+    assert_string_equal(check_text(&files[0], "MinSize"), "1B");
+    assert_contains(files[1].name, "000...");
+    assert_contains(files[2].name, "0003");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -157,6 +173,7 @@ int main(void)
         cmocka_unit_test(lines_apply_to_the_nodes_that_they_select),
         cmocka_unit_test(lines_adjust_or_replace_the_default_checks),
         cmocka_unit_test(budgets_are_per_partition),
+        cmocka_unit_test(long_names_that_differ_late_stay_apart),
         cmocka_unit_test(a_check_name_gives_its_type_and_every_type_a_probe),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

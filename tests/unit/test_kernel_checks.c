@@ -1,6 +1,8 @@
 /* The checks of the kernel's log and of its process table. */
 #include "tests/unit/node_support.h"
 
+#include <unistd.h>
+
 #define XID(number) "NVRM: Xid (PCI:0000:3b:00): " #number ", pid=7, name=python, some words"
 
 static void test_messages(void **state)
@@ -96,15 +98,16 @@ struct fake {
     int pid, parent, uid;
     const char *name, *state, *pending, *cgroup;
     int threads;
+    bool is_roots; /* whatever its effective uid */
 };
 
 static void add(struct fake task)
 {
     AUTO_FREE char *status =
-        xformat("Name:\t%s\nState:\t%s\nPPid:\t%d\nUid:\t0\t%d\t0\t0\nThreads:\t%d\n"
+        xformat("Name:\t%s\nState:\t%s\nPPid:\t%d\nUid:\t%d\t%d\t0\t0\nThreads:\t%d\n"
                 "SigPnd:\t0000000000000000\nShdPnd:\t%s\n",
-                task.name, task.state ?: "S", task.parent, task.uid, task.threads ?: 1,
-                task.pending ?: "0");
+                task.name, task.state ?: "S", task.parent, task.is_roots ? 0 : task.uid, task.uid,
+                task.threads ?: 1, task.pending ?: "0");
     put(status, "proc/%d/status", task.pid);
     put(task.cgroup ?: "0::/\n", "proc/%d/cgroup", task.pid);
 }
@@ -142,6 +145,32 @@ static void test_stray(void **state)
     assert_finds("stray", "MinUid=80000", "ok");
 }
 
+static void test_only_a_real_slurmstepd_counts(void **state)
+{
+    static const struct {
+        struct fake task;
+        const char *program;
+        bool real;
+    } rows[] = {
+        {{.uid = 0}, "/usr/sbin/slurmstepd-wlm (deleted)", true},
+        {{.uid = 71234, .is_roots = true}, "/usr/sbin/slurmstepd", true},
+        {{.uid = 71234}, "/home/u/slurmstepd"},
+        {{.uid = 0}, "/usr/bin/sudo"},
+        {{.uid = 71234, .cgroup = "0::/user@71234.service/slurmstepd.scope/job_1\n"}, "/bin/sh"},
+    };
+    for (size_t i = 0; i < LENGTH(rows); i++) {
+        new_node("");
+        struct fake parent = rows[i].task;
+        parent.pid = 10, parent.name = "slurmstepd";
+        add(parent);
+        add((struct fake){11, 10, 71234, "app", .cgroup = parent.cgroup});
+        AUTO_FREE char *link = xformat("%s/proc/10/exe", node.root);
+        assert_int_equal(symlink(rows[i].program, link), 0);
+        assert_finds("stray", "", rows[i].real ? "ok" : "fail stray processes");
+        assert_finds("command", "Run=true IdleOnly=yes", rows[i].real ? "put off" : "passed");
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -150,6 +179,7 @@ int main(void)
         cmocka_unit_test(test_warning_lasts_an_hour),
         cmocka_unit_test(test_stuck),
         cmocka_unit_test(test_stray),
+        cmocka_unit_test(test_only_a_real_slurmstepd_counts),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
