@@ -37,6 +37,7 @@ subdir('proto')
 layers = [
   ['common', [], [dependency('libuv'), dependency('munge')]],
   ['common/slurm', ['common'], []],
+  ['common/slurm/topology', ['common/slurm'], [dependency('yaml-0.1')]],
   ['common/config', ['common/slurm'], []],
   ['proto', ['common/config'], [wire_header, dependency('libprotobuf-c'), dependency('libsodium')]],
 
@@ -44,9 +45,9 @@ layers = [
   ['agent/checks', ['agent/sys', 'common/config'], []],
   ['agent', ['agent/checks', 'proto'], []],
 
-  ['aggregator', ['proto'], [dependency('jansson'), dependency('sqlite3'), dependency('libcurl'), dependency('libmicrohttpd')]],
+  ['aggregator', ['proto', 'common/slurm/topology'], [dependency('jansson'), dependency('sqlite3'), dependency('libcurl'), dependency('libmicrohttpd')]],
 
-  ['cli', ['agent'], [dependency('jansson'), dependency('smartcols')]],
+  ['cli', ['agent', 'common/slurm/topology'], [dependency('jansson'), dependency('smartcols')]],
 ]
 programs = {
   'shealth': ['cli/main.c', 'cli', 'bindir'],

@@ -12,7 +12,6 @@
 #include "common/text.h"
 #include "proto/channel.h"
 
-#define HEALTH_CHECK_LIMIT (9 * SECOND)
 #define JOB_LIMIT (17 * SECOND / 10)
 #define MARGIN (SECOND / 10)        /* for the child to say what it has found */
 #define AGENT_PATIENCE (SECOND / 2) /* an agent that is this slow to say hello is frozen */
@@ -97,8 +96,11 @@ static void run_delivery(void *data)
 
 static void check_alone(struct visit *visit, const struct setup *setup)
 {
+    if (is_health_check(visit))
+        visit->deadline -= HOOK_HEALTH_CHECK_LIMIT - hook_health_check_limit(&setup->slurm);
+    int64_t probing = HOOK_PROBING_OF(visit->deadline - clock_steady());
     AUTO_FREE struct slot *slots =
-        is_health_check(visit) ? runner_once(setup, RUN_FOR_HOOK, HOOK_HEALTH_CHECK_PROBING)
+        is_health_check(visit) ? runner_once(setup, RUN_FOR_HOOK, probing)
                                : runner_once(setup, RUN_FOR_HOOK | RUN_QUICK, HOOK_JOB_PROBING);
     report_failures(slots, setup->checks.count, visit->failures, sizeof visit->failures);
     if (!is_health_check(visit) && !*visit->failures)
@@ -165,7 +167,7 @@ int main(int argc, char **argv)
     else if (context && (text_after(context, "prolog") || text_after(context, "epilog")))
         return 0; /* PrologSlurmctld and the like do not run as root on the node */
 
-    int64_t limit = is_health_check(&visit) ? HEALTH_CHECK_LIMIT : JOB_LIMIT;
+    int64_t limit = is_health_check(&visit) ? HOOK_HEALTH_CHECK_LIMIT : JOB_LIMIT;
     visit.deadline = clock_steady() + limit - MARGIN;
     if (!process_call(run_visit, &visit, sizeof visit, limit))
         err_set(&visit.trouble, "the checks did not finish; is the configuration on a hung mount?");

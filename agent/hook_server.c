@@ -20,6 +20,12 @@ struct visitor {
     int64_t probing_until; /* 0 when it is not waiting for probes */
 };
 
+int64_t hook_health_check_limit(const struct slurm_conf *slurm)
+{
+    int64_t timeout = MIN(slurm_conf_number(slurm, "HealthCheckTimeout", 0), UINT16_MAX) * SECOND;
+    return timeout ? MIN(timeout - SECOND / 4, HOOK_HEALTH_CHECK_LIMIT) : HOOK_HEALTH_CHECK_LIMIT;
+}
+
 static bool wants(const struct visitor *visitor, const struct slot *slot)
 {
     return visitor->context == SHEALTH__TRIGGER__CONTEXT__HEALTH_CHECK || slot->prober->before_jobs;
@@ -86,7 +92,8 @@ static void on_message(struct link *link, const Shealth__Envelope *envelope)
     visitor->context = envelope->trigger->context;
     bool thorough = visitor->context == SHEALTH__TRIGGER__CONTEXT__HEALTH_CHECK;
     visitor->probing_until =
-        clock_steady() + (thorough ? HOOK_HEALTH_CHECK_PROBING : HOOK_JOB_PROBING);
+        clock_steady() + (thorough ? HOOK_PROBING_OF(hook_health_check_limit(&runner->setup->slurm))
+                                   : HOOK_JOB_PROBING);
     link_send(link, ENVELOPE(ACCEPTED, accepted, EMPTY));
     vec_each (slot, &runner->slots)
         if (wants(visitor, slot))

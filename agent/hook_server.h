@@ -8,8 +8,12 @@
 #include "common/clock.h"
 
 /* How long probes may take, leaving the hook time to answer within its own limits. */
-#define HOOK_HEALTH_CHECK_PROBING (6 * SECOND)
 #define HOOK_JOB_PROBING (SECOND / 2)
+#define HOOK_HEALTH_CHECK_LIMIT (9 * SECOND)
+/* How long a health check may take in all: less than that if slurmd would kill it sooner. */
+int64_t hook_health_check_limit(const struct slurm_conf *slurm);
+/* The part of a health check's time that the probes get. The rest is for the report. */
+#define HOOK_PROBING_OF(time) (2 * (time) / 3)
 
 struct hook_server {
     struct uplink *uplink;

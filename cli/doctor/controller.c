@@ -69,8 +69,12 @@ static void note_silent(struct exam *exam, const struct slurm_controller *contro
     struct trial trial = {
         exam, controller->address,
         (uint16_t)slurm_conf_number(exam->slurm, "SlurmctldPort", SLURMCTLD_PORT)};
-    report_note(exam->report, FAULT_CONTROLLER_DOWN, "%s (%s): %s", controller->name,
-                controller == exam->slurm->controllers.items ? "primary" : "backup",
+    char hosts[HOST_NAME_SIZE] = "";
+    vec_each (host, &exam->slurm->controllers)
+        if (host->rank == controller->rank)
+            text_append(hosts, sizeof hosts, "%s%s", *hosts ? " or " : "", host->name);
+    report_note(exam->report, FAULT_CONTROLLER_DOWN, "%s (%s): %s", hosts,
+                controller->rank ? "backup" : "primary",
                 passes(try_port, &trial)
                     ? "its port is open but a ping gets no answer: it hangs, or its munge key or "
                       "clock differs from this host's"
@@ -90,6 +94,8 @@ static void ping_controllers(struct exam *exam)
     /* One line for each controller, in their order: "Slurmctld(primary) at ctl is UP". */
     const char *line = output;
     vec_each (controller, &exam->slurm->controllers) {
+        if (controller > exam->slurm->controllers.items && controller->rank == controller[-1].rank)
+            continue;
         line = line ? strstr(line, "Slurmctld(") : NULL;
         line = line ? strstr(line, " is ") : NULL;
         if (line && text_after(line, " is UP"))

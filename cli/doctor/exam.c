@@ -41,7 +41,8 @@ void exam_free(struct exam *exam)
 static int64_t command_timeout(const struct exam *exam)
 {
     int64_t each = MIN(slurm_conf_number(exam->slurm, "MessageTimeout", 10), UINT16_MAX) * SECOND;
-    return MIN(each * (int64_t)exam->slurm->controllers.count + STEP_TIMEOUT, MAX_COMMAND_TIMEOUT);
+    return MIN(each * (int64_t)slurm_conf_controller_count(exam->slurm) + STEP_TIMEOUT,
+               MAX_COMMAND_TIMEOUT);
 }
 
 bool exam_run(struct exam *exam, const char *const *argv, struct process_outcome *outcome)
@@ -87,6 +88,7 @@ char *exam_ask(struct exam *exam, const char *const *argv)
 void exam_take_listing(struct exam *exam, char *listing)
 {
     struct slurm_rows rows = {0};
+    exam->lists_topologies = strstr(listing, " Topology=") != NULL;
     slurm_parse_scontrol(exam->listing = listing, &rows);
     vec_each (row, &rows)
         if (nameset_add(&exam->listed, row->name) == exam->rows.count)

@@ -21,6 +21,9 @@ struct exam {
     char *listing;
     struct slurm_rows rows;
     struct nameset listed; /* a name's position is its row's */
+    bool lists_topologies; /* some node has Topology= */
+    /* Whether a Prolog runs the hook, or may do so for all that can be seen from here. */
+    bool may_gate_jobs;
 };
 
 #define AUTO_EXAM CLEANUP(exam_free)
@@ -29,7 +32,8 @@ void exam_init(struct exam *exam, const struct setup *setup, struct report *repo
 void exam_free(struct exam *exam);
 
 /* Runs a Slurm command; argv[0] is its bare name. Returns its output, which the caller frees, or
- * NULL after reporting why there is none. */
+ * NULL after reporting why there is none. Pass --local to one that lists nodes, partitions or jobs:
+ * with fed_display it would list a whole federation's. */
 char *exam_ask(struct exam *exam, const char *const *argv);
 #define EXAM_ASK(exam, ...) exam_ask(exam, (const char *const[]){__VA_ARGS__, NULL})
 /* The same, but leaves the judging to the caller. False if the command could not be started. */
@@ -61,4 +65,5 @@ void judge_partitions(struct exam *exam, char *output);
 void judge_waiting_jobs(struct exam *exam, char *output, int64_t now);
 void judge_memory(struct exam *exam, long total_mib);
 void judge_cloud_drains(struct exam *exam);
+void judge_power_saving(struct exam *exam);
 void judge_status(struct exam *exam, const json_t *status);

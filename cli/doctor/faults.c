@@ -214,19 +214,19 @@ const struct fault_info faults[FAULT_COUNT] = {
         "topology.conf names nodes that slurm.conf does not have",
         "Where messages are forwarded along the topology, those sent through such a name are lost: "
         "healthy nodes are marked down in bursts and their jobs are requeued.",
-        "Remove the names from topology.conf or add them to slurm.conf, on every host, and restart "
+        "Remove the names from that file or add them to slurm.conf, on every host, and restart "
         "slurmctld and the slurmds.",
         .lasting = true},
     [FAULT_TOPOLOGY_NO_ROOT] = {"topology-no-root", HEALTH_WARN, "no switch reaches all nodes",
         "No job can span the separate trees, and forwarding along the topology has no path between "
         "them.",
         "Unless the fabrics are meant to be separate, add 'SwitchName=top Switches=...' above them "
-        "in topology.conf.",
+        "in topology.conf, or such a switch to topology.yaml.",
         .lasting = true},
     [FAULT_TOPOLOGY_MISSING] = {"topology-missing-nodes", HEALTH_WARN,
         "topology.conf leaves nodes out",
         "They cannot join jobs that span nodes, and may sit idle while jobs wait.",
-        "Add them to topology.conf, and restart slurmctld.",
+        "Add them to that file, and restart slurmctld.",
         .lasting = true},
     [FAULT_CLOUD_CAPACITY] = {"cloud-capacity", HEALTH_FAIL,
         "the cloud has no machines of this type left in the zone",

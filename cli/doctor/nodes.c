@@ -185,7 +185,7 @@ void judge_partitions(struct exam *exam, char *output)
 
 void examine_nodes(struct exam *exam)
 {
-    char *listing = EXAM_ASK(exam, "scontrol", "-a", "--future", "show", "node");
+    char *listing = EXAM_ASK(exam, "scontrol", "--local", "-a", "--future", "show", "node");
     if (listing) {
         exam_take_listing(exam, listing);
         judge_nodes(exam);
@@ -197,7 +197,8 @@ void examine_nodes(struct exam *exam)
                         "powered-down cloud nodes without PrivateData=cloud)",
                         exam->slurm->node_count - count);
     }
-    AUTO_FREE char *partitions = EXAM_ASK(exam, "scontrol", "-a", "-o", "show", "partition");
+    AUTO_FREE char *partitions =
+        EXAM_ASK(exam, "scontrol", "--local", "-a", "-o", "show", "partition");
     if (partitions)
         judge_partitions(exam, partitions);
 }

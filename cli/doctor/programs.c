@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "agent/hook_server.h"
 #include "cli/doctor/exam.h"
 #include "common/process.h"
 #include "common/text.h"
@@ -110,6 +111,13 @@ static void judge_hook(struct exam *exam, const char *key)
     if (text_is(key, "HealthCheckProgram") && !text_list_has(states, "ANY") &&
         !text_list_has(states, "IDLE") && strcasecmp(states, "CYCLE") != 0)
         report_note(exam->report, FAULT_NEVER_RECHECKED, "HealthCheckNodeState=%s", states);
+    long timeout = slurm_conf_number(exam->slurm, "HealthCheckTimeout", 0);
+    if (text_is(key, "HealthCheckProgram") && timeout && timeout * SECOND < HOOK_HEALTH_CHECK_LIMIT)
+        report_note(
+            exam->report, FAULT_TIMEOUTS,
+            "HealthCheckTimeout=%ld is under the %s that shealth-hook may need: it cuts its "
+            "checks short",
+            timeout, units_duration(HOOK_HEALTH_CHECK_LIMIT).text);
     const char *scheduler = slurm_conf_get(exam->slurm, "SchedulerParameters", "");
     if (text_is(key, "Prolog") && !text_list_has(scheduler, "nohold_on_prolog_fail"))
         report_note(
@@ -145,6 +153,8 @@ static void examine_program(struct exam *exam, const struct role *role, const ch
                     role->key);
     if (inspection.runs_hook)
         judge_hook(exam, role->key);
+    if (text_is(role->key, "Prolog"))
+        exam->may_gate_jobs |= inspection.runs_hook || (inspection.absent && !runs_here);
 }
 
 /* From 26.05, a power saving key may name a PowerAction line in place of a program. */

@@ -33,7 +33,7 @@ static void judge_timeouts(struct exam *exam)
                     "SlurmdTimeout=0: a dead node is never set down, and its jobs never end");
     judge_silence(exam, "SlurmdTimeout", 300, message, "a dead node keeps its jobs",
                   "sets a node down");
-    if (exam->slurm->controllers.count > 1)
+    if (slurm_conf_controller_count(exam->slurm) > 1)
         judge_silence(exam, "SlurmctldTimeout", 120, message, "the backup does not take over",
                       "makes the backup take over");
     if (message > MAX_MESSAGE_TIMEOUT)
@@ -54,6 +54,13 @@ static void judge_health_interval(struct exam *exam)
     if (slurm_conf_get(exam->slurm, "HealthCheckProgram", NULL) &&
         !slurm_conf_number(exam->slurm, "HealthCheckInterval", 0) && !strcasestr(states, "_ONLY"))
         report_note(exam->report, FAULT_HEALTH_PROGRAM, "HealthCheckInterval is 0 or not set");
+    long interval = slurm_conf_number(exam->slurm, "HealthCheckInterval", 0);
+    long timeout = slurm_conf_number(exam->slurm, "HealthCheckTimeout", 0);
+    if (interval && timeout >= interval)
+        report_note(exam->report, FAULT_TIMEOUTS,
+                    "HealthCheckTimeout=%ld is not below HealthCheckInterval=%ld: runs that hang "
+                    "overlap",
+                    timeout, interval);
 }
 
 static long own_number(const struct exam *exam, const char *key)

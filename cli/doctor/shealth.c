@@ -45,6 +45,24 @@ void judge_cloud_drains(struct exam *exam)
                       &nodes);
 }
 
+static bool is_time(const char *value)
+{
+    return value && *value >= '0' && *value <= '9';
+}
+
+/* A node that sleeps cannot be checked, so only a Prolog stands between it and its job. */
+void judge_power_saving(struct exam *exam)
+{
+    bool suspends = is_time(slurm_conf_get(exam->slurm, "SuspendTime", NULL));
+    vec_each (line, &exam->slurm->partitions) {
+        AUTO_FREE char *own = kv_get(*line, "SuspendTime");
+        suspends |= is_time(own);
+    }
+    if (suspends && slurm_conf_get(exam->slurm, "ResumeProgram", NULL) && !exam->may_gate_jobs)
+        report_note(exam->report, FAULT_NO_PROLOG_HOOK,
+                    "SuspendTime and ResumeProgram are set, and no Prolog runs shealth-hook");
+}
+
 /* Of a node that Slurm cannot reach either, no report is to be expected. */
 static bool should_report(const struct exam *exam, const char *node)
 {
@@ -130,6 +148,8 @@ void examine_shealth(struct exam *exam)
     request.command = "status";
     struct err err;
     AUTO_JSON json_t *status = query(exam->setup, &request, STEP_TIMEOUT, &err);
+    if (status || config_number(&exam->setup->config, "Mode"))
+        judge_power_saving(exam);
     if (status) {
         strings_add(&exam->report->examined, "shealth");
         judge_status(exam, status);

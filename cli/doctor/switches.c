@@ -1,6 +1,7 @@
-/* topology.conf against slurm.conf. Slurm logs these mistakes once, as it starts, and runs on. */
+/* The topology against slurm.conf. Slurm logs these mistakes once, as it starts, and runs on. */
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "cli/doctor/exam.h"
@@ -50,7 +51,7 @@ static void note_unknown(struct exam *exam, const struct topology *topology,
             continue;
         AUTO_FREE char *list = report_list(&unknown);
         finding = report_note(exam->report, FAULT_TOPOLOGY_UNKNOWN, "%s:%u puts %s on %s",
-                              each->line->file, each->line->number, list, each->name);
+                              each->file, each->line, list, each->name);
         finding_add_nodes(finding, &unknown);
     }
     if (finding && routing(exam->slurm)) {
@@ -68,17 +69,24 @@ static size_t count_known(const struct strings *nodes, const struct nameset *kno
     return found->names.count;
 }
 
-static void note_missing(struct exam *exam, const struct topology *topology,
-                         const struct nameset *known, const struct nameset *placed)
+/* slurmd --conf Topology=... places a dynamic node, which no file shows. */
+static bool places_itself(const struct exam *exam, const char *node)
+{
+    const struct slurm_row *row = exam_row(exam, node);
+    return exam->lists_topologies && row && strstr(row->state, "DYNAMIC");
+}
+
+static void note_missing(struct exam *exam, const char *path, const struct nameset *known,
+                         const struct nameset *placed)
 {
     AUTO_STRINGS struct strings missing = {0};
     vec_each (name, &known->names)
-        if (nameset_find(placed, *name) < 0)
+        if (nameset_find(placed, *name) < 0 && !places_itself(exam, *name))
             strings_add(&missing, *name);
     if (missing.count)
         finding_add_nodes(report_note(exam->report, FAULT_TOPOLOGY_MISSING,
-                                      "%s has %zu of the %zu nodes", topology->path,
-                                      placed->names.count, known->names.count),
+                                      "%s has %zu of the %zu nodes", path, placed->names.count,
+                                      known->names.count),
                           &missing);
 }
 
@@ -88,7 +96,7 @@ static void note_no_root(struct exam *exam, const struct topology *topology,
 {
     AUTO_STRINGS struct strings trees = {0};
     vec_each (top, &topology->switches) {
-        if (top->has_parent || !kv_is(top->line, "SwitchName"))
+        if (top->has_parent || !top->in_tree)
             continue;
         AUTO_STRINGS struct strings nodes = {0};
         AUTO_NAMESET struct nameset reached = {0};
@@ -96,8 +104,8 @@ static void note_no_root(struct exam *exam, const struct topology *topology,
         if (count_known(&nodes, placed, &reached) == placed->names.count)
             return;
         AUTO_FREE char *list = report_list(&reached.names);
-        vec_push(&trees, xformat("%s:%u: %s has no parent, and reaches %s", top->line->file,
-                                 top->line->number, top->name, *list ? list : "no node"));
+        vec_push(&trees, xformat("%s:%u: %s has no parent, and reaches %s", top->file, top->line,
+                                 top->name, *list ? list : "no node"));
     }
     vec_each (tree, &trees)
         report_note(exam->report, FAULT_TOPOLOGY_NO_ROOT, "%s", *tree);
@@ -111,23 +119,56 @@ static int refuse_like_slurm(const struct topology *topology, struct err *err)
             return err_set(err, "%s:%u: expected Key=value", line->file, line->number);
     vec_each (each, &topology->switches)
         if (each->nodes.count && each->children.count)
-            return err_set(err, "%s:%u: %s has both Nodes and Switches", each->line->file,
-                           each->line->number, each->name);
-    if (!topology->switches.count)
+            return err_set(err, "%s:%u: %s has both Nodes and Switches", each->file, each->line,
+                           each->name);
+    if (topology->is_yaml && !topology->switches.count && !topology->is_flat)
+        return err_set(err, "%s: topology %.60s defines nothing", topology->path, topology->name);
+    if (!topology->is_yaml && !topology->switches.count)
         return err_set(err, "TopologyPlugin is set, but %s %s", topology->path,
                        topology->found ? "defines nothing" : "does not exist");
     return 0;
 }
 
-static void judge_topology(struct exam *exam, const struct topology *topology)
+/* Adds the nodes that it has a place for to covered. */
+static int judge_topology(struct exam *exam, const char *name, const struct nameset *known,
+                          struct nameset *covered, struct err *err)
 {
-    AUTO_NAMESET struct nameset known = {0}, placed = {0};
+    AUTO_TOPOLOGY struct topology topology;
+    if (topology_read_named(&topology, exam->slurm, name, err) < 0 ||
+        refuse_like_slurm(&topology, err) < 0)
+        return -1;
+    AUTO_NAMESET struct nameset placed = {0};
+    vec_each (each, &topology.switches)
+        count_known(&each->nodes, known, &placed);
+    count_known(topology.is_flat ? &known->names : &placed.names, known, covered);
+    note_unknown(exam, &topology, known);
+    note_no_root(exam, &topology, &placed);
+    return 0;
+}
+
+/* Each partition may use another of topology.yaml's, so a node need only be in one. */
+static void judge_topologies(struct exam *exam, const struct topology *first)
+{
+    AUTO_NAMESET struct nameset known = {0}, covered = {0};
+    struct err err;
     list_known(exam, &known);
-    vec_each (each, &topology->switches)
-        count_known(&each->nodes, &known, &placed);
-    note_unknown(exam, topology, &known);
-    note_missing(exam, topology, &known, &placed);
-    note_no_root(exam, topology, &placed);
+    for (size_t i = 0; i < MAX(first->names.count, 1); i++)
+        if (judge_topology(exam, first->names.count ? first->names.items[i] : NULL, &known,
+                           &covered, &err) < 0) {
+            report_note(exam->report, FAULT_TOPOLOGY_INVALID, "%s", err.text);
+            return;
+        }
+    note_missing(exam, first->path, &known, &covered);
+}
+
+/* The findings' own words are about topology.conf. */
+static void name_yaml(struct report *report)
+{
+    vec_each (finding, &report->findings) {
+        char *extension = strstr((*finding)->summary, "topology.conf");
+        if (extension)
+            memcpy(extension + strlen("topology."), "yaml", strlen("yaml"));
+    }
 }
 
 static void try_reading(void *data)
@@ -146,12 +187,9 @@ void examine_topology(struct exam *exam)
     }
     AUTO_TOPOLOGY struct topology topology;
     struct err err;
-    int code = topology_read(&topology, exam->slurm, &err);
-    AUTO_FREE char *yaml = slurm_conf_sibling(exam->slurm, "topology.yaml");
+    topology_read(&topology, exam->slurm, &err);
     const char *plugin = slurm_conf_get(exam->slurm, "TopologyPlugin", "");
-    if (access(yaml, F_OK) == 0) {
-        report_skip(exam->report, "the topology: doctor does not read topology.yaml");
-    } else if (!strcasestr(plugin, "tree") && !strcasestr(plugin, "block")) {
+    if (!topology.is_yaml && !strcasestr(plugin, "tree") && !strcasestr(plugin, "block")) {
         if (topology.found)
             report_skip(exam->report, "topology.conf: TopologyPlugin is neither tree nor block");
     } else if (!topology.found && !exam->on_controller) {
@@ -159,10 +197,9 @@ void examine_topology(struct exam *exam)
     } else if (topology.found && access(topology.path, R_OK) < 0) {
         report_note(exam->report, FAULT_CANNOT_TELL, "%s", err.text);
     } else {
-        strings_add(&exam->report->examined, "topology.conf");
-        if (code < 0 || refuse_like_slurm(&topology, &err) < 0)
-            report_note(exam->report, FAULT_TOPOLOGY_INVALID, "%s", err.text);
-        else
-            judge_topology(exam, &topology);
+        strings_add(&exam->report->examined, basename(topology.path));
+        judge_topologies(exam, &topology);
+        if (topology.is_yaml)
+            name_yaml(exam->report);
     }
 }

@@ -101,7 +101,7 @@ void examine_waiting_jobs(struct exam *exam)
     if (!(flags & (SLURM_COMPLETING | SLURM_POWERING_UP | SLURM_POWERED_DOWN)))
         return;
     AUTO_FREE char *jobs =
-        EXAM_ASK(exam, "squeue", "-a", "-h", "-t", "CF,CG", "-o", "%A|%T|%S|%e|%P|%N");
+        EXAM_ASK(exam, "squeue", "--local", "-a", "-h", "-t", "CF,CG", "-o", "%A|%T|%S|%e|%P|%N");
     if (jobs)
         judge_waiting_jobs(exam, jobs, clock_wall());
 }

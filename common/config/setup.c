@@ -85,12 +85,17 @@ static bool unset_or_any(const struct setup *setup, const char *list, node_test 
     return !list;
 }
 
+static bool selects(const struct setup *setup, const struct value *nodes)
+{
+    return value_selects(nodes, setup->node.name) ||
+           slurm_list_has_feature(&setup->slurm, nodes->text, setup->node.record);
+}
+
 static bool applies(const struct setup *setup, const struct check *check)
 {
     const struct value *only = check_value(check, "Nodes");
     const struct value *except = check_value(check, "ExceptNodes");
-    return (!only->text || value_selects(only, setup->node.name)) &&
-           (!except->text || !value_selects(except, setup->node.name)) &&
+    return (!only->text || selects(setup, only)) && (!except->text || !selects(setup, except)) &&
            unset_or_any(setup, check_text(check, "Partitions"), slurm_node_in_partition) &&
            unset_or_any(setup, check_text(check, "Features"), slurm_node_has_feature);
 }

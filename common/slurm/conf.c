@@ -1,9 +1,11 @@
 #include "common/slurm/conf.h"
 
 #include <ctype.h>
+#include <limits.h>
 #include <pwd.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "common/file.h"
@@ -49,10 +51,10 @@ static int add_record(struct slurm_conf *conf, const struct kv_line *line, struc
     return 0;
 }
 
-static void add_controller(struct slurm_conf *conf, const char *name, const char *address)
+size_t slurm_conf_controller_count(const struct slurm_conf *conf)
 {
-    vec_push(&conf->controllers,
-             (struct slurm_controller){xstrdup(name), xstrdup(address ? address : name)});
+    size_t hosts = conf->controllers.count;
+    return hosts ? conf->controllers.items[hosts - 1].rank + 1 : 0;
 }
 
 /* "name", "name(address)" or "a,b,c(address)". */
@@ -67,8 +69,10 @@ static void add_controllers(struct slurm_conf *conf, const char *hosts, const ch
     }
     AUTO_STRINGS struct strings each = {0};
     strings_split(&each, names, ",");
+    size_t rank = slurm_conf_controller_count(conf);
     vec_each (name, &each)
-        add_controller(conf, *name, address);
+        vec_push(&conf->controllers,
+                 (struct slurm_controller){xstrdup(*name), xstrdup(address ?: *name), rank});
 }
 
 static void add_old_style_controllers(struct slurm_conf *conf)
@@ -163,6 +167,13 @@ char *slurm_conf_munge_socket(const struct slurm_conf *conf)
     if (option)
         return xstrndup(option + strlen("socket="), strcspn(option, ",") - strlen("socket="));
     return *info == '/' && !strchr(info, '=') ? xstrdup(info) : munged_default_socket();
+}
+
+int slurm_conf_munge_ttl(const struct slurm_conf *conf)
+{
+    const char *option = strstr(slurm_conf_get(conf, "AuthInfo", ""), "ttl=");
+    long seconds = option ? strtol(option + strlen("ttl="), NULL, 10) : 0;
+    return (int)MIN(MAX(seconds, 0), INT_MAX);
 }
 
 bool slurm_conf_uses_munge(const struct slurm_conf *conf)
@@ -301,9 +312,28 @@ bool slurm_node_has_feature(const struct slurm_conf *conf, const struct slurm_no
     return text_list_has(plural, feature) || text_list_has(singular, feature);
 }
 
-static bool lists_node(const char *nodes, const struct slurm_node *node)
+bool slurm_list_has_feature(const struct slurm_conf *conf, const char *list,
+                            const struct slurm_record *record)
 {
-    return nodes && (text_list_has(nodes, "ALL") || hostlist_find(nodes, node->name) >= 0);
+    if (!strstr(list, "feature{"))
+        return false;
+    AUTO_FREE char *plural = slurm_record_get(conf, record, "Features");
+    AUTO_FREE char *singular = slurm_record_get(conf, record, "Feature");
+    AUTO_STRINGS struct strings features = {0};
+    strings_split(&features, plural ?: singular ?: "", ",");
+    vec_each (feature, &features) {
+        AUTO_FREE char *function = xformat("feature{%s}", *feature);
+        if (hostlist_find(list, function) >= 0)
+            return true;
+    }
+    return false;
+}
+
+static bool lists_node(const struct slurm_conf *conf, const char *nodes,
+                       const struct slurm_node *node)
+{
+    return nodes && (text_list_has(nodes, "ALL") || hostlist_find(nodes, node->name) >= 0 ||
+                     slurm_list_has_feature(conf, nodes, node->record));
 }
 
 static bool lists_node_or_its_set(const struct slurm_conf *conf, const char *nodes,
@@ -314,10 +344,11 @@ static bool lists_node_or_its_set(const struct slurm_conf *conf, const char *nod
             continue;
         AUTO_FREE char *members = kv_get(*set, "Nodes");
         AUTO_FREE char *feature = kv_get(*set, "Feature");
-        if (lists_node(members, node) || (feature && slurm_node_has_feature(conf, node, feature)))
+        if (lists_node(conf, members, node) ||
+            (feature && slurm_node_has_feature(conf, node, feature)))
             return true;
     }
-    return lists_node(nodes, node);
+    return lists_node(conf, nodes, node);
 }
 
 bool slurm_node_in_partition(const struct slurm_conf *conf, const struct slurm_node *node,

@@ -12,8 +12,10 @@ struct slurm_record {
     size_t defaults;     /* how many NodeName=DEFAULT lines precede it */
 };
 
+/* In "SlurmctldHost=a,b(address)" one controller runs on either host: both have the same rank. */
 struct slurm_controller {
     char *name, *address;
+    size_t rank; /* 0 for the primary */
 };
 
 struct slurm_conf {
@@ -39,6 +41,8 @@ void slurm_conf_free(struct slurm_conf *conf);
 
 const char *slurm_conf_get(const struct slurm_conf *conf, const char *key, const char *fallback);
 long slurm_conf_number(const struct slurm_conf *conf, const char *key, long fallback);
+/* The primary and its backups, however many hosts each may run on. */
+size_t slurm_conf_controller_count(const struct slurm_conf *conf);
 /* A path setting with %h and %n replaced. The caller frees it. */
 char *slurm_conf_node_path(const struct slurm_conf *conf, const struct slurm_node *node,
                            const char *key, const char *fallback);
@@ -46,6 +50,8 @@ char *slurm_conf_node_path(const struct slurm_conf *conf, const struct slurm_nod
 char *slurm_conf_sibling(const struct slurm_conf *conf, const char *name);
 /* AuthInfo's socket, or munge's default. The caller frees it. */
 char *slurm_conf_munge_socket(const struct slurm_conf *conf);
+/* AuthInfo's ttl in seconds, or 0 for munge's default. It is also how far clocks may differ. */
+int slurm_conf_munge_ttl(const struct slurm_conf *conf);
 bool slurm_conf_uses_munge(const struct slurm_conf *conf);
 /* The uid of SlurmUser or SlurmdUser; (uid_t)-1 if this host has no such user. May block. */
 uid_t slurm_conf_uid(const struct slurm_conf *conf, const char *key);
@@ -66,5 +72,8 @@ char *slurm_record_get(const struct slurm_conf *conf, const struct slurm_record 
                        const char *key);
 bool slurm_node_has_feature(const struct slurm_conf *conf, const struct slurm_node *node,
                             const char *feature);
+/* Whether a host list has feature{NAME} for a feature of this line. record may be NULL. */
+bool slurm_list_has_feature(const struct slurm_conf *conf, const char *list,
+                            const struct slurm_record *record);
 bool slurm_node_in_partition(const struct slurm_conf *conf, const struct slurm_node *node,
                              const char *partition);

@@ -14,7 +14,7 @@ Source0:        shealth-%{version}.tar.xz
 BuildRequires:  gcc, meson >= 0.58, scdoc, /usr/bin/protoc-c
 BuildRequires:  pkgconfig(jansson), pkgconfig(libcurl), pkgconfig(libmicrohttpd)
 BuildRequires:  pkgconfig(libprotobuf-c), pkgconfig(libsodium), pkgconfig(libuv)
-BuildRequires:  pkgconfig(munge), pkgconfig(smartcols), pkgconfig(sqlite3)
+BuildRequires:  pkgconfig(munge), pkgconfig(smartcols), pkgconfig(sqlite3), pkgconfig(yaml-0.1)
 
 %description
 %{about}

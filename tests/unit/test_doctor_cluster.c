@@ -91,8 +91,50 @@ static void topology_is_compared_with_slurm_conf(void **state)
          "b has both"},
         {TREE, "", "topology-invalid", "does not exist"},
         {"", "SwitchName=a Nodes=unused", ""},
+        {TREE "NodeName=n1\nNodeName=n2 Topology=default:a", "SwitchName=a Nodes=n1", ""},
     };
     CHECK_ROWS(rows, with_topology);
+}
+
+static void with_yaml(struct exam *exam, char *text)
+{
+    const char *path = scratch_file("topology.yaml", text);
+    examine_topology(exam);
+    unlink(path);
+}
+
+static void every_topology_in_the_yaml_is_judged(void **state)
+{
+#define BLOCK(name, nodes) \
+    "- {topology: " name ", block: {blocks: [{block: b, nodes: '" nodes "'}]}}\n"
+    static const struct row rows[] = {
+        {"", BLOCK("a", "n[1-2]") BLOCK("b", "n[3-4]"), ""},
+        {"", BLOCK("a", "n[1-2]") BLOCK("b", "n3"), "topology-missing-nodes", "warn n4: "},
+        {"", BLOCK("a", "n[1-2]") "- {topology: b, flat: true}", ""},
+        {"", BLOCK("a", "n[1-4]") BLOCK("b", "n5"), "topology-unknown-nodes",
+         "yaml:2 puts n5 on b"},
+        {"", BLOCK("a", "n[1-4]") BLOCK("b", "n[5"), "topology-invalid", "yaml:2: host list"},
+        {"", "- a: [", "topology-invalid", "topology.yaml:"},
+    };
+    CHECK_ROWS(rows, with_yaml);
+}
+
+static void with_power_saving(struct exam *exam, char *prolog)
+{
+    exam->may_gate_jobs = *prolog;
+    judge_power_saving(exam);
+}
+
+static void power_saving_needs_the_prolog_hook(void **state)
+{
+    static const struct row rows[] = {
+        {"ResumeProgram=/up\nSuspendTime=600", NULL, "no-prolog-hook"},
+        {"ResumeProgram=/up\nPartitionName=p SuspendTime=60", NULL, "no-prolog-hook"},
+        {"ResumeProgram=/up\nSuspendTime=600", "the hook", ""},
+        {"ResumeProgram=/up\nSuspendTime=INFINITE", NULL, ""},
+        {"ResumeProgram=/up\nSuspendTime=-1", NULL, ""},
+    };
+    CHECK_ROWS(rows, with_power_saving);
 }
 
 static void with_settings(struct exam *exam, char *unused)
@@ -105,6 +147,8 @@ static void timeouts_are_judged(void **state)
     static const struct row rows[] = {
         {"", NULL, ""},
         {"SlurmdTimeout=600\nMessageTimeout=60\nUnkillableStepTimeout=300", NULL, ""},
+        {"HealthCheckInterval=30\nHealthCheckTimeout=30", NULL, "timeouts", "runs that hang"},
+        {"HealthCheckInterval=30\nHealthCheckTimeout=29", NULL, ""},
         {"SlurmdTimeout=0", NULL, "timeouts", "never set down"},
         {"SlurmdTimeout=7200", NULL, "timeouts", "over an hour"},
         {"slurmdtimeout=10", NULL, "timeouts", "not above MessageTimeout=10"},
@@ -317,6 +361,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(topology_is_compared_with_slurm_conf),
+        cmocka_unit_test(every_topology_in_the_yaml_is_judged),
+        cmocka_unit_test(power_saving_needs_the_prolog_hook),
         cmocka_unit_test(timeouts_are_judged),
         cmocka_unit_test(real_memory_must_leave_some),
         cmocka_unit_test(programs_are_inspected),

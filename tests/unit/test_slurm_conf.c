@@ -46,15 +46,16 @@ static void controllers_are_read_in_every_form(void **state)
     static const struct {
         const char *text, *want;
     } rows[] = {
-        {"SlurmctldHost=a(10.0.0.1)\nSlurmCtldHost=b", "a=10.0.0.1 b=b "},
-        {"SlurmctldHost=a,b(vip)", "a=vip b=vip "},
-        {"ControlAddr=x\nBackupController=b\nBackupAddr=y", "ctl=x b=y "},
+        {"SlurmctldHost=a(10.0.0.1)\nSlurmCtldHost=b", "0a=10.0.0.1 1b=b "},
+        {"SlurmctldHost=a,b(vip)\nSlurmctldHost=c", "0a=vip 0b=vip 1c=c "},
+        {"ControlAddr=x\nBackupController=b\nBackupAddr=y", "0ctl=x 1b=y "},
     };
     for (size_t i = 0; i < LENGTH(rows); i++) {
         AUTO_CONF struct slurm_conf conf = conf_of(rows[i].text);
         char got[128] = "";
         vec_each (controller, &conf.controllers)
-            text_append(got, sizeof got, "%s=%s ", controller->name, controller->address);
+            text_append(got, sizeof got, "%zu%s=%s ", controller->rank, controller->name,
+                        controller->address);
         assert_string_equal(got, rows[i].want);
     }
 }
@@ -66,12 +67,14 @@ static void partitions_hold_lists_sets_and_defaults(void **state)
                 "NodeSet=fast Feature=gpu\nNodeSet=last Nodes=n4\n"
                 "PartitionName=empty\nPartitionName=DEFAULT Nodes=n[2-3]\n"
                 "PartitionName=inherits\nPartitionName=every Nodes=ALL\n"
-                "PartitionName=sets Nodes=fast,last\nPartitionName=mixed Nodes=n1,last");
+                "PartitionName=sets Nodes=fast,last\nPartitionName=mixed Nodes=n1,last\n"
+                "PartitionName=function Nodes=n4,feature{gpu}\nNodeSet=by Nodes=feature{big}\n"
+                "PartitionName=both Nodes=by,feature{gp}");
     static const struct {
         const char *partition, *want;
     } rows[] = {
-        {"empty", ""},      {"inherits", "n2n3"}, {"every", "n1n2n3n4"},
-        {"sets", "n1n2n4"}, {"mixed", "n1n4"},    {"unknown", ""},
+        {"empty", ""},     {"inherits", "n2n3"}, {"every", "n1n2n3n4"},  {"sets", "n1n2n4"},
+        {"mixed", "n1n4"}, {"unknown", ""},      {"function", "n1n2n4"}, {"both", "n1n2"},
     };
     for (size_t i = 0; i < LENGTH(rows); i++) {
         char got[32] = "";
@@ -124,6 +127,18 @@ static void the_digest_sees_meaning_and_not_form(void **state)
     assert_true(digest != digest_of("NodeName=a CPUs=2\nNodeName=b CPUs=1"));
 }
 
+static void the_ttl_comes_from_authinfo(void **state)
+{
+    static const struct {
+        const char *text;
+        int want;
+    } rows[] = {{"", 0}, {"AuthInfo=socket=/s,ttl=900,cred_expire=5", 900}, {"AuthInfo=ttl=-1", 0}};
+    for (size_t i = 0; i < LENGTH(rows); i++) {
+        AUTO_CONF struct slurm_conf conf = conf_of(rows[i].text);
+        assert_int_equal(slurm_conf_munge_ttl(&conf), rows[i].want);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -131,6 +146,7 @@ int main(void)
         cmocka_unit_test(controllers_are_read_in_every_form),
         cmocka_unit_test(partitions_hold_lists_sets_and_defaults),
         cmocka_unit_test(paths_take_the_first_host_and_node_marks),
+        cmocka_unit_test(the_ttl_comes_from_authinfo),
         cmocka_unit_test(the_munge_socket_comes_from_authinfo),
         cmocka_unit_test(the_digest_sees_meaning_and_not_form),
     };

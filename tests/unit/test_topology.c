@@ -1,6 +1,7 @@
 #include "tests/unit/support.h"
 
 #include "common/slurm/topology.h"
+#include "common/text.h"
 
 static int read_text(struct topology *topology, const char *text, struct err *err)
 {
@@ -98,12 +99,63 @@ static void what_slurm_refuses_is_refused(void **state)
     }
 }
 
+#define FLAT "- topology: none\n  cluster_default: true\n  flat: true\n"
+#define BLOCKS "- topology: racks\n  block:\n    blocks:\n      - {block: b, nodes: 'n[1-4]'}\n"
+#define TREE                                                                                  \
+    "- topology: ib\n  tree:\n    switches:\n      - switch: top\n        children: s[1-2]\n" \
+    "      - switch: s1\n        nodes: n[1-2]\n      - switch: s2\n        nodes: n3\n"
+
+static void yaml_and_the_nodes_lines_are_read(void **state)
+{
+    static const struct {
+        const char *yaml, *n1_has, *want;
+    } rows[] = {
+        {"---\n" TREE, "", "s1=n[1-2] s2=n3 top=n[1-3] "},
+        {"\xef\xbb\xbf- Topology: r\r\n  ring:\r\n    rings:\r\n    - ring: a\r\n      nodes: n1",
+         "", "a=n1 "},
+        {FLAT, "Topology=none", ""},
+        {FLAT BLOCKS TREE, "", "b=n[1-4] "},
+        {BLOCKS TREE "  cluster_default: true\n", "", "s1=n[1-2] s2=n3 top=n[1-3] "},
+        {TREE, "Topology=racks:b,ib:s2", "s1=n2 s2=n[1,3] top=n[1-3] "},
+        {TREE, "Topology=ib:top:row:s0", "row=n1 s0=n1 s1=n2 s2=n3 top=n[1-3] "},
+        {TREE BLOCKS, "Topology=racks:b", "s1=n2 s2=n3 top=n[2-3] "},
+        {TREE "      - switch: x\n        nodes: feature{gpu},n9", "Features=a,gpu", "x=n[1,9] "},
+        {TREE, "Topology=ib:s9", "slurm.conf:2: Topology= names s9"},
+        {TREE "      - nodes: n9", "", "topology.yaml:10: expected 'switch: NAME'"},
+        {TREE "      - {switch: x, nodes: [a, b]}", "", "topology.yaml:10: nodes and children"},
+        {TREE "\tx: y", "", "topology.yaml:10: found a tab"},
+        {"topology: a", "", "expected a list"},
+        {"", "", "expected a list"},
+        {"[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[", "", "brackets are open"},
+    };
+    scratch_file("yaml/topology.conf", "SwitchName=ignored Nodes=n1");
+    for (size_t i = 0; i < LENGTH(rows); i++) {
+        AUTO_FREE char *text =
+            xformat("SlurmctldHost=c\nNodeName=n1 %s\nNodeName=n[2-4]\n", rows[i].n1_has);
+        CLEANUP(slurm_conf_free) struct slurm_conf slurm;
+        AUTO_TOPOLOGY struct topology topology;
+        struct err got = {""};
+        scratch_file("yaml/topology.yaml", rows[i].yaml);
+        assert_int_equal(slurm_conf_read(&slurm, scratch_file("yaml/slurm.conf", text), &got), 0);
+        topology_read(&topology, &slurm, &got);
+        vec_each (each, &topology.switches) {
+            AUTO_STRINGS struct strings nodes = {0};
+            topology_nodes_under(&topology, each, &nodes);
+            AUTO_FREE char *list = hostlist_fold(&nodes);
+            text_append(got.text, sizeof got.text, "%s=%s ", each->name, list);
+        }
+        assert_contains(got.text, rows[i].want);
+        assert_int_equal(!*got.text, !*rows[i].want);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_tree_is_read_however_it_was_saved),
         cmocka_unit_test(a_fat_tree_gives_each_switch_once),
         cmocka_unit_test(blocks_count_as_switches),
+        cmocka_unit_test(yaml_and_the_nodes_lines_are_read),
         cmocka_unit_test(no_file_is_no_mistake),
         cmocka_unit_test(what_slurm_refuses_is_refused),
     };
