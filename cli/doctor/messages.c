@@ -1,5 +1,8 @@
 /* What Slurm and its neighbours write when something is wrong. Slurm's texts are the same in 22.05
  * and 26.05, except where a comment says otherwise. */
+#include <stdlib.h>
+#include <string.h>
+
 #include "cli/doctor/signatures.h"
 
 #define REASON_OF SUBJECT_OPTIONAL, "update_node: node "
@@ -7,6 +10,20 @@
 #define ERROR SUBJECT_WRITER, NULL, IN_ERRORS
 #define FIRST_ERROR SUBJECT_WRITER, NULL, IN_FIRST_ERROR
 #define TOPIC SUBJECT_WRITER, NULL, IN_LAST_WORDS
+
+/* "CPUs=8:4(hw)". To give Slurm fewer than the node has is common, and harmless. */
+static bool lacks_cpus(const char *line)
+{
+    char *rest = strstr(line, "CPUs=");
+    long configured = rest ? strtol(rest + strlen("CPUs="), &rest, 10) : 0;
+    return rest && *rest == ':' && configured > strtol(rest + 1, NULL, 10);
+}
+
+/* The daemons try every MPI plugin that is installed, and go on without those that do not load. */
+static bool is_not_mpi(const char *line)
+{
+    return !strstr(line, "mpi/") && !strstr(line, "mpi_");
+}
 
 const struct signature signatures[] = {
     /* At debug level, Slurm logs attempts that it will repeat. And a port scanner's bytes, which
@@ -168,7 +185,8 @@ const struct signature signatures[] = {
     {"duplicate device file name", FAULT_GRES_CONF, ERROR},
     {"Parse error in file", FAULT_GRES_CONF, ERROR, "gres.conf"},
     {"count reported lower than configured", FAULT_LOW_RESOURCES, REASON_OF},
-    {"Node configuration differs from hardware", FAULT_HARDWARE_DIFFERS, ERROR},
+    {"Node configuration differs from hardware", FAULT_HARDWARE_DIFFERS, ERROR,
+     .holds = lacks_cpus},
 
     /* Plugins */
     {"spank: required plugin ", FAULT_SPANK, ERROR},
@@ -176,14 +194,13 @@ const struct signature signatures[] = {
     {"Incompatible Slurm plugin", FAULT_PLUGIN_VERSION, ANY},
     {"Incompatible plugin version", FAULT_PLUGIN_VERSION, ERROR},
     {"undefined symbol", FAULT_PLUGIN_VERSION, ERROR},
-    {"cannot open shared object file", FAULT_PLUGIN, ERROR},
-    {"can not load PMIx library", FAULT_PLUGIN, ERROR},
+    {"cannot open shared object file", FAULT_PLUGIN, ERROR, .holds = is_not_mpi},
     {"Bad value \"", FAULT_PLUGIN, ERROR, "PluginDir"},
     {"job_submit/lua: ", FAULT_SUBMIT_SCRIPT, ERROR, ".lua"},
     {"Plugin stack initialization failed", FAULT_SPANK, FIRST_ERROR},
     {"Failed to invoke spank plugin stack", FAULT_SPANK, FIRST_ERROR},
-    {" plugin for ", FAULT_PLUGIN, FIRST_ERROR, "cannot find "},
-    {"Couldn't load specified plugin", FAULT_PLUGIN, FIRST_ERROR},
+    {" plugin for ", FAULT_PLUGIN, FIRST_ERROR, "cannot find ", is_not_mpi},
+    {"Couldn't load specified plugin", FAULT_PLUGIN, FIRST_ERROR, .holds = is_not_mpi},
 
     /* Configuration */
     {"Parse error in file", FAULT_CONF_INVALID, ERROR},
@@ -195,7 +212,6 @@ const struct signature signatures[] = {
     {"not configured to run SlurmDBD", FAULT_HOST_UNKNOWN, ERROR},
     {"Registration message from unknown node ", FAULT_HOST_UNKNOWN, SUBJECT_NEXT},
     {"Invalid node name specified", FAULT_HOST_UNKNOWN, ERROR, "regist"},
-    {"lookup failure for ", FAULT_HOST_UNKNOWN, FIRST_ERROR, "find_node_record"},
     {"DNS SRV lookup failed", FAULT_NO_CONF, ERROR},
     {"Could not establish a configuration source", FAULT_NO_CONF, ERROR},
     {"configless is disabled", FAULT_NO_CONF, ERROR},

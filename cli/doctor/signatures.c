@@ -72,6 +72,7 @@ static bool applies(const struct signature *signature, const char *line, bool is
 {
     return (is_error || signature->reach == IN_ANY_LINE) &&
            (!signature->with || strstr(line, signature->with)) &&
+           (!signature->holds || signature->holds(line)) &&
            (signature->subject != SUBJECT_MARKED || strstr(line, signature->mark));
 }
 

@@ -27,7 +27,8 @@ struct signature {
     enum subject subject;
     const char *mark;
     enum reach reach;
-    const char *with; /* another text that the line must have */
+    const char *with;                /* another text that the line must have */
+    bool (*holds)(const char *line); /* or a further test of it */
 };
 
 enum { MIN_SIGNATURE = 11, MAX_SIGNATURES = 512 };

@@ -197,3 +197,30 @@ END
     prints 'fail : the aggregator says: */var/spool/slurmctld*' finding aggregator-notice
     finds state-save ctl
 }
+
+# bats test_tags=slow
+@test "doctor: real deaths of slurmd, another uid for SlurmUser, and one controller on two hosts" {
+    slurm_start --nodes 1 --slurm DebugFlags=NO_CONF_HASH
+    on n1 sed -i 's/^SlurmctldHost=.*/SlurmctldHost=spare,ctl(ctl)/' /etc/slurm/slurm.conf
+    finds '' n1
+
+    dies_of() {
+        on n1 sh -c "timeout 20 slurmd -D ${*:2} 2>/tmp/log; :"
+        finds "$1 daemon-died<$1" n1 --log /tmp/log
+    }
+    stop n1 slurmd
+    dies_of host-not-in-conf -N stranger
+    on n1 sh -c 'echo Nonsense=1 | cat /etc/slurm/slurm.conf - >/tmp/typo.conf'
+    dies_of conf-invalid -f /tmp/typo.conf
+    on n1 sh -c 'sed s,^ProctrackType=.*,ProctrackType=proctrack/x, /etc/slurm/slurm.conf >/tmp/x.conf'
+    dies_of cgroup -f /tmp/x.conf # no cgroup.conf lies beside it, and the lab has no cgroups
+    on n1 cp /etc/slurm/cgroup.conf /tmp
+    dies_of plugin -f /tmp/x.conf
+
+    on n1 sed -i 's/^SlurmUser=.*/SlurmUser=user/' /etc/slurm/slurm.conf
+    start n1 slurmd
+    scontrol reconfigure
+    wait_until 20 has_logged n1 slurmd 'Security violation|Unauthorized'
+    log_of n1 slurmd | put n1 /tmp/log
+    finds 'slurm-user-differs*' n1 --log /tmp/log
+}
