@@ -6,7 +6,9 @@ load lib/lab
 # bats test_tags=core
 @test "lab: jobs run as an ordinary user, and avoid a drained node" {
     cluster_start --slurm-only --nodes 2
-    prints "* ${LAB_SLURM:-}*" sinfo --version
+    version=$(slurm_version)
+    [[ ${LAB_SLURM:-/} == /* || $version == "$LAB_SLURM".* ]]
+    prints "* ${version%%-*}*" sinfo --version
     prints $'n1\nn2' run_job --nodes=2
     scontrol update NodeName=n1 State=DRAIN Reason="fan swap"
     is_drained n1 "fan swap"

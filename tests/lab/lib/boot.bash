@@ -33,6 +33,7 @@ install_disk() {
         mount -t overlay -o "lowerdir=${LAB_ROOT%/}/$dir,upperdir=$disk/upper/$dir" \
             -o "workdir=$disk/work/$dir" overlay $dir
     done
+    [[ ${LAB_SLURM:-} != /* ]] || install_slurm "$disk"
     chown "$LAB_USER_UID:$LAB_USER_UID" home/user
     if [[ $1 == ctl ]]; then
         cp etc/hosts.all etc/hosts
@@ -41,6 +42,18 @@ install_disk() {
     else
         mount -t tmpfs -o size=32m,nr_inodes=2048,mode=755 spool var/spool/slurmd
     fi
+}
+
+# The prefix keeps its path, by which Slurm finds its plugins, and takes over the system's names.
+install_slurm() {
+    local program
+    mkdir -p "$1"/{upper,work}/slurm ".$LAB_SLURM"
+    ln -s /etc/slurm "$1/upper/slurm/etc"
+    mount -t overlay -o "lowerdir=$LAB_SLURM,upperdir=$1/upper/slurm,workdir=$1/work/slurm" \
+        overlay ".$LAB_SLURM"
+    for program in bin sbin; do
+        ln -sf "$LAB_SLURM/$program"/* "usr/$program"
+    done
 }
 
 boot() {

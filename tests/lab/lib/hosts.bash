@@ -45,7 +45,7 @@ _site_stop() {
 }
 
 _with_boot_environment() {
-    export LAB LAB_ROOT LAB_CHECKOUT LAB_SLURM_UID LAB_USER_UID SHEALTH_BUILD
+    export LAB LAB_ROOT LAB_SLURM LAB_CHECKOUT LAB_SLURM_UID LAB_USER_UID SHEALTH_BUILD
     exec "$@"
 }
 

@@ -3,6 +3,8 @@
 # By default it is this machine's. With LAB_SLURM=24.11 every host takes its /usr and /etc from a
 # Debian 13 root instead, made once and cached. The programs under test are still those built here,
 # so that root also holds the libraries they link and the tools that tests run on hosts.
+#
+# With LAB_SLURM=/PREFIX the root is this machine's, and the Slurm installed there replaces its own.
 
 : "${LAB_CACHE:=/var/cache/shealth-lab}"
 
@@ -17,16 +19,24 @@ LAB_ROOT_PACKAGES=(
 lab_root() {
     case ${LAB_SLURM:-} in
     '') echo / ;;
+    /*)
+        [[ -x $LAB_SLURM/sbin/slurmd ]] || fail "LAB_SLURM=$LAB_SLURM: it has no sbin/slurmd" || return
+        echo /
+        ;;
     24.11) _debian_root trixie ;;
     *)
-        echo "LAB_SLURM=$LAB_SLURM: the lab knows 24.11; leave it unset for this machine's Slurm" >&2
+        echo "LAB_SLURM=$LAB_SLURM: give 24.11, the absolute path of a prefix, or nothing" >&2
         return 1
         ;;
     esac
 }
 
-# Asks dpkg: with no slurm.conf, even `sinfo --version` searches DNS for a controller.
+# Prints, for example, 22.05.8-4. With no slurm.conf, even `sinfo --version` searches DNS for a controller.
 slurm_version() {
+    if [[ ${LAB_SLURM:-} == /* ]]; then
+        "$LAB_SLURM/sbin/slurmd" -V | cut -d' ' -f2
+        return
+    fi
     # shellcheck disable=SC2016 # dpkg expands it
     dpkg-query --admindir="$(lab_root)/var/lib/dpkg" --show --showformat='${Version}\n' slurmd
 }
