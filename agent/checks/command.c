@@ -49,16 +49,16 @@ static void run_free(struct run *run)
 }
 
 /* Not the caller's PATH: the agent and `shealth check` must run the same program. */
-static int locate(char **program, struct err *err)
+static int locate(char **program, const char *search_path, struct err *err)
 {
     AUTO_STRINGS struct strings directories = {0};
-    strings_split(&directories, **program == '/' ? "" : SEARCH_PATH, ":");
+    strings_split(&directories, **program == '/' ? "" : search_path, ":");
     vec_each (directory, &directories) {
         AUTO_FREE char *path = xformat("%s/%s", *directory, *program);
-        if (**program != '/' && access(path, X_OK) == 0)
+        if (**program != '/' && *path == '/' && access(path, X_OK) == 0)
             xreplace(program, path);
     }
-    return **program == '/' ? 0 : err_set(err, "%s is not in " SEARCH_PATH, *program);
+    return **program == '/' ? 0 : err_set(err, "%s is not in %s", *program, search_path);
 }
 
 static int prepare(const void *argument)
@@ -108,23 +108,51 @@ static int run_guarded(const struct process *process, struct run *run, struct er
     return status;
 }
 
-static int start(const struct probe *probe, struct run *run, int64_t timeout, struct err *err)
+/* getenv() takes the first of two values and a shell the last, so there must be only one. */
+static void put_variable(struct strings *environment, char *pair)
+{
+    vec_each (each, environment)
+        if (strncmp(*each, pair, strcspn(pair, "=") + 1) == 0) {
+            free(*each);
+            *each = pair;
+            return;
+        }
+    vec_push(environment, pair);
+}
+
+/* PATH comes first. */
+static int make_environment(const struct run *run, struct strings *environment, struct err *err)
+{
+    const struct setup *setup = run->probe->setup;
+    strings_add(environment, "PATH=" SEARCH_PATH);
+    vec_push(environment, xformat("HOME=%s", run->account ? run->account->pw_dir : "/"));
+    vec_push(environment, xformat("SLURMD_NODENAME=%s", setup->node.name));
+    if (setup->slurm.path)
+        vec_push(environment, xformat("SLURM_CONF=%s", setup->slurm.path));
+    AUTO_STRINGS struct strings own = {0};
+    int code = command_environment(run->check, &own, err);
+    vec_each (pair, &own)
+        put_variable(environment, xstrdup(*pair));
+    vec_push(environment, NULL);
+    return code;
+}
+
+static int start(struct run *run, int64_t timeout, struct err *err)
 {
     const char *user = check_text(run->check, "User");
     if (user && !(run->account = getpwnam(user)))
         return err_set(err, "there is no user %s", user);
     bool privileged = !run->account || run->account->pw_uid == 0;
-    if (locate(run->words.items, err) < 0 || (privileged && trust_path(*run->words.items, err) < 0))
+    AUTO_STRINGS struct strings environment = {0};
+    if (make_environment(run, &environment, err) < 0 ||
+        locate(run->words.items, *environment.items + strlen("PATH="), err) < 0 ||
+        (privileged && trust_path(*run->words.items, err) < 0))
         return -1;
-    AUTO_FREE char *home = xformat("HOME=%s", run->account ? run->account->pw_dir : "/");
-    AUTO_FREE char *node = xformat("SLURMD_NODENAME=%s", probe->setup->node.name);
-    AUTO_FREE char *conf = xformat("SLURM_CONF=%s", probe->setup->slurm.path ?: "");
     bool reads_all = check_text(run->check, "Contains") || check_text(run->check, "Lacks");
     vec_push(&run->words, NULL);
     const struct process process = {
         .argv = (const char *const *)run->words.items,
-        .environment = (const char *[]){("PATH=" SEARCH_PATH), home, node,
-                                        probe->setup->slurm.path ? conf : NULL, NULL},
+        .environment = (const char *const *)environment.items,
         .timeout = timeout,
         .output_limit = reads_all ? ALL_OUTPUT : FIRST_LINES,
         .drop_stderr = reads_all,
@@ -145,7 +173,7 @@ static int start_in_turn(const struct probe *probe, struct run *run, struct err 
         run->waited = true;
         poll(NULL, 0, LOCK_RETRY_MS);
     }
-    return start(probe, run, deadline - clock_steady(), err);
+    return start(run, deadline - clock_steady(), err);
 }
 
 static void judge(const struct run *run, struct result *result)

@@ -11,30 +11,41 @@
 static const struct builtin {
     const char *names; /* without "check_" */
     converter *convert;
-    const char *options; /* for getopt */
-    const char *repairs; /* those of them that change the node */
+    const char *options;    /* for getopt */
+    const char *repairs;    /* those of them that change the node */
+    const char *variables;  /* that steer it in NHC, and have no equivalent */
+    const char *difference; /* that holds for every such line */
 } builtins[] = {
-    {"fs_mount,fs_mount_rw,fs_mount_ro", convert_mount, MOUNT_OPTIONS, "reE"},
-    {"fs_free,fs_used,fs_ifree,fs_iused", convert_space},
+    {"fs_mount,fs_mount_rw,fs_mount_ro", convert_mount, MOUNT_OPTIONS, "reE",
+     .difference = "A mount must also answer: NHC reads only the mount table."},
+    {"fs_free,fs_used,fs_ifree,fs_iused", convert_space, .variables = "DF_CMD,DFI_CMD"},
     {"hw_cpuinfo", convert_cpuinfo},
     {"ps_loadavg", convert_load},
     {"hw_physmem,hw_swap", convert_memory_size},
-    {"hw_physmem_free,hw_swap_free,hw_mem_free", convert_memory_free},
-    {"hw_mcelog", convert_mcelog},
+    {"hw_physmem_free,hw_swap_free,hw_mem_free", convert_memory_free,
+     .difference = "Free memory is MemAvailable, which leaves out files in tmpfs."},
+    {"hw_mcelog", convert_mcelog, .variables = "MCELOG,MCELOG_ARGS"},
     {"hw_eth,hw_gm", convert_eth},
-    {"hw_ib", convert_ib},
-    {"nv_healthmon,nvsmi_healthmon", convert_gpu},
+    {"hw_ib", convert_ib,
+     .difference = "An InfiniBand port may be faster than its Rate; NHC wants it exactly."},
+    {"nv_healthmon,nvsmi_healthmon", convert_gpu,
+     .variables =
+         "NVIDIA_HEALTHMON,NVIDIA_HEALTHMON_ARGS,NVIDIA_SMI_HEALTHMON,NVIDIA_SMI_HEALTHMON_ARGS",
+     .difference = "The gpu check also counts the GPUs against slurm.conf."},
     {"ps_service", convert_service, "0E:SVcd:e:fkm:rsu:v", "ESckers"},
     {"ps_daemon,ps_blacklist", convert_daemon},
-    {"ps_unauth_users,ps_userproc_lineage", convert_stray, "c:u:n:p:"},
+    {"ps_unauth_users,ps_userproc_lineage", convert_stray,
+     "c:u:n:p:", .variables = "RM_DAEMON_MATCH"},
     {"file_test", convert_file_test, "!abcdefghkprstuwxOGLSN"},
     {"file_stat", convert_file_stat, "u:U:g:G:m:M:t:T:d:D:n:o:N:O:"},
     {"file_contents", convert_file_contents},
-    {"dmi_data_match", convert_dmi, "!nh:t:"},
+    {"dmi_data_match,dmi_raw_data_match", convert_dmi, "!nh:t:"},
     {"cmd_output,cmd_status", convert_command, "t:r:m:M:C:O:e:"},
+    {"cmd_dmesg", convert_dmesg, "t:r:m:M:O:e:", .variables = "NHC_DMESG_CMD"},
+    {"net_ping", convert_ping, "I:W:c:i:s:t:w:"},
     {"ps_cpu,ps_mem,ps_physmem,ps_time", delegate, PS_OPTIONS, "ekKr"},
     {"net_socket", delegate, "0a!n:p:l:r:s:t:u:d:e:E:", "eE"},
-    {"fs_size,fs_inodes,hw_mem,ps_kswapd,cmd_dmesg,net_ping,dmi_raw_data_match", delegate},
+    {"fs_size,fs_inodes,hw_mem,ps_kswapd", delegate},
     {"moab_sched,moab_rm,moab_torque"},
 };
 
@@ -69,6 +80,12 @@ static void convert_builtin(struct call *call, const struct builtin *builtin)
     }
     if (call_option(call, '0'))
         call_warn_only(call, "with -0, NHC only logs");
+    AUTO_STRINGS struct strings variables = {0};
+    strings_split(&variables, builtin->variables ?: "", ",");
+    vec_each (name, &variables)
+        if (call_variable(call, *name))
+            call_note(call, "left out: $%s, which has no equivalent", *name);
+    call->difference = builtin->difference;
     if (builtin->convert)
         builtin->convert(call);
     else

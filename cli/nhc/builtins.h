@@ -14,6 +14,12 @@ converter convert_cpuinfo, convert_load, convert_memory_size, convert_memory_fre
 /* processes.c */
 converter convert_service, convert_daemon, convert_stray;
 /* files.c */
-converter convert_file_test, convert_file_stat, convert_file_contents, convert_dmi;
+converter convert_file_test, convert_file_stat, convert_file_contents;
+/* Lets the anchors of this key's regex pass blanks, which NHC strips from a line. */
+void allow_padding(struct call *call, const char *key);
+/* dmi.c */
+converter convert_dmi;
 /* commands.c. delegate() makes a command check that has NHC run the line. */
-converter convert_command, convert_program, delegate;
+converter convert_command, convert_dmesg, convert_ping, convert_program, delegate;
+void add_command(struct call *call, const struct strings *words, const char *status,
+                 const char *seconds);

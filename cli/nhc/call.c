@@ -39,6 +39,20 @@ const char *call_operand(const struct call *call, size_t position)
     return *word ? word : NULL;
 }
 
+const char *call_variable(struct call *call, const char *name)
+{
+    for (size_t i = call->first; i-- > 0;) {
+        const char *value = text_after(call->words.all.items[i], name);
+        if (value && *value == '=')
+            return value + 1;
+    }
+    const char *value = shell_value(call->variables, call->target, name);
+    AUTO_FREE char *cause = xformat("it may need $%s, which was left out", name);
+    if (!value && shell_find(call->variables, name))
+        call_warn_only(call, cause);
+    return value;
+}
+
 static PRINTF(1, 0) char *format_list(const char *format, va_list args)
 {
     char *text = NULL;
@@ -139,4 +153,5 @@ void call_free(struct call *call)
     free(call->options.items);
     checks_free(&call->checks);
     strings_free(&call->notes);
+    strings_free(&call->missing);
 }

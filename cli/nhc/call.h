@@ -2,8 +2,9 @@
  * here do nothing, so a converter need not test for one. */
 #pragma once
 
-#include "agent/checks/checks.h"
 #include "cli/nhc/shell.h"
+#include "common/config/setup.h"
+#include "common/config/types.h"
 
 struct call_option {
     char letter;
@@ -21,8 +22,10 @@ struct call {
     size_t operands; /* the first word after the options */
 
     struct checks checks;
-    struct strings notes; /* what was left out or changed */
-    struct err refusal;   /* empty unless nothing is carried over */
+    struct strings notes;   /* what was left out or changed */
+    struct strings missing; /* programs that it runs, and this host lacks */
+    struct err refusal;     /* empty unless nothing is carried over */
+    const char *difference; /* how every check of this kind differs from NHC's */
     bool warn_only, delegated;
 };
 
@@ -34,6 +37,10 @@ bool call_has_option(const struct call *call, const char *letters);
 /* NULL if it is absent or empty. */
 const char *call_operand(const struct call *call, size_t position);
 size_t call_operand_count(const struct call *call);
+
+/* The value of a variable that steers NHC's check, or NULL. If it is set, but not to one known
+ * value on all of the line's nodes, the check only warns. */
+const char *call_variable(struct call *call, const char *name);
 
 /* Starts a check. The arguments are key, value..., NULL; a NULL value is left unset. */
 void call_add(struct call *call, const struct check_type *type, ...) __attribute__((sentinel));

@@ -1,4 +1,4 @@
-/* check_file_* and check_dmi_data_match: the file check. */
+/* check_file_*: the file check. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -75,16 +75,15 @@ void convert_file_stat(struct call *call)
     }
 }
 
-/* NHC strips each line of a file before it matches, so the anchors must let blanks pass. */
-static void allow_padding(struct call *call)
+void allow_padding(struct call *call, const char *key)
 {
-    const char *regex = check_text(&call->checks.items[call->checks.count - 1], "Contains") ?: "";
+    const char *regex = check_text(&call->checks.items[call->checks.count - 1], key) ?: "";
     int length = (int)strlen(regex);
     bool start = *regex == '^' && !text_after(regex, "^.*");
     bool end = length >= 2 && regex[length - 1] == '$' && regex[length - 2] != '\\' &&
                !(length >= 3 && text_is(regex + length - 3, ".*$"));
     if (start || end)
-        call_set(call, "Contains", "%s%.*s%s", start ? "^[[:blank:]]*" : "", length - start - end,
+        call_set(call, key, "%s%.*s%s", start ? "^[[:blank:]]*" : "", length - start - end,
                  regex + start, end ? "[[:blank:]]*$" : "");
 }
 
@@ -95,37 +94,6 @@ void convert_file_contents(struct call *call)
         call_add(call, &check_file, "Path", call_operand(call, 0) ?: "", "Exists",
                  *match == '!' ? NULL : "yes", NULL);
         call_set_match(call, match);
-        allow_padding(call);
+        allow_padding(call, "Contains");
     }
-}
-
-void convert_dmi(struct call *call)
-{
-    static const struct {
-        const char *field, *file;
-    } fields[] = {
-        {"BIOS Information: Vendor: ", "bios_vendor"},
-        {"BIOS Information: Version: ", "bios_version"},
-        {"BIOS Information: Release Date: ", "bios_date"},
-        {"System Information: Manufacturer: ", "sys_vendor"},
-        {"System Information: Product Name: ", "product_name"},
-        {"System Information: Version: ", "product_version"},
-        {"Base Board Information: Manufacturer: ", "board_vendor"},
-        {"Base Board Information: Product Name: ", "board_name"},
-        {"Base Board Information: Version: ", "board_version"},
-        {"Chassis Information: Manufacturer: ", "chassis_vendor"},
-        {"Chassis Information: Version: ", "chassis_version"},
-    };
-    for (size_t i = 0; i < LENGTH(fields) && !call_has_option(call, "!n"); i++) {
-        const char *value = text_after(call_operand(call, 0) ?: "", fields[i].field);
-        AUTO_FREE char *regex = value && !match_is_regex(value) ? match_to_regex(value, ".") : NULL;
-        if (!regex)
-            continue;
-        call_add(call, &check_file, "Exists", "yes", NULL);
-        call_set(call, "Path", "/sys/class/dmi/id/%s", fields[i].file);
-        /* Firmware pads these strings. */
-        call_set(call, "Contains", "^ *%.*s *$", (int)strlen(regex) - 2, regex + 1);
-        return;
-    }
-    delegate(call);
 }

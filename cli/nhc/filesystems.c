@@ -106,6 +106,46 @@ static void set_percentage(struct call *call, const char *key, const char *limit
     call_set(call, key, "%g%%", !of_used ? percent : percent == 100 ? 1 : 100 - percent);
 }
 
+static bool is_surely_local(const char *path)
+{
+    static const char *const systems[] = {"/tmp", "/var", "/boot", "/dev", "/run", "/local"};
+    for (size_t i = 0; i < LENGTH(systems); i++) {
+        const char *rest = text_after(path, systems[i]);
+        if (rest && (!*rest || *rest == '/'))
+            return true;
+    }
+    return text_is(path, "/") || text_is(path, "/usr");
+}
+
+/* NHC passes a filesystem that df does not list, and sites use that to keep df off their servers.
+ */
+static void follow_df_flags(struct call *call, const char *path, bool of_inodes)
+{
+    const char *name = of_inodes ? "DFI_FLAGS" : "DF_FLAGS", *flags = call_variable(call, name);
+    AUTO_STRINGS struct strings words = {0};
+    strings_split(&words, flags ?: "", " ");
+    bool selects = false, counts_inodes = false;
+    vec_each (word, &words) {
+        bool is_short = **word == '-' && (*word)[1] != '-';
+        int letters = (int)strcspn(*word, "xt");
+        selects |= is_short ? strpbrk(*word, "lxt") != NULL
+                            : strstr(*word, "--local") || strstr(*word, "-type=") ||
+                                  text_list_has("--type,--exclude-type", *word);
+        counts_inodes |=
+            is_short ? memchr(*word, 'i', (size_t)letters) != NULL : text_is(*word, "--inodes");
+    }
+    AUTO_FREE char *cause = NULL;
+    if (words.count && counts_inodes != of_inodes)
+        cause = xformat("with %s=%.40s, NHC has compared %s instead", name, flags,
+                        of_inodes ? "space" : "inodes");
+    else if (selects && !is_surely_local(path))
+        cause = xformat("with %s=%.40s NHC skips some filesystems, perhaps this one", name, flags);
+    if (cause)
+        call_warn_only(call, cause);
+    else if (selects)
+        call_note(call, "%s=%.40s was left out: this is checked whatever its type", name, flags);
+}
+
 void convert_space(struct call *call)
 {
     const char *path = call_operand(call, 0), *limit = call_operand(call, 1);
@@ -121,6 +161,7 @@ void convert_space(struct call *call)
         return;
     }
     call_add(call, &check_disk, "Path", path, "Writable", "no", "IfMounted", "yes", NULL);
+    follow_df_flags(call, path, of_inodes);
     const char *normal = check_text(call->checks.items, "Path");
     if (normal && has_default_check(call, normal))
         call_set(call, "Name", "%s-nhc", normal);

@@ -73,7 +73,14 @@ void convert_memory_free(struct call *call)
 
 void convert_mcelog(struct call *call)
 {
-    call_add(call, &check_memory, "OnEcc", "drain", "WarnCorrected", "9", NULL);
+    const char *corrected = call_variable(call, "MCELOG_MAX_CORRECTED_RATE") ?: "";
+    const char *uncorrected = call_variable(call, "MCELOG_MAX_UNCORRECTED_RATE") ?: "";
+    bool tolerates = strtod(uncorrected, NULL) > 0;
+    call_add(call, &check_memory, "OnEcc", tolerates ? "warn" : "drain", "WarnCorrected",
+             *corrected ? corrected : "9", NULL);
+    if (tolerates)
+        call_note(call, "OnEcc=warn: shealth cannot allow %.20s uncorrected errors a day",
+                  uncorrected);
     call_note(call, "corrected errors only warn: EDAC counts them since boot, mcelog by the day");
 }
 

@@ -24,6 +24,7 @@ struct import {
     struct setup *site;
     struct variables variables;
     struct draft draft;
+    struct strings differences, missing;
     size_t lines, native, changed, delegated, refused, settings;
 };
 
@@ -32,6 +33,8 @@ static void import_free(struct import *import)
     setup_free(import->site);
     variables_free(&import->variables);
     draft_free(&import->draft);
+    strings_free(&import->differences);
+    strings_free(&import->missing);
 }
 
 static size_t line_end(const char *s)
@@ -140,6 +143,30 @@ static bool convert(struct import *import, struct call *call, char *line)
     return false;
 }
 
+static void add_once(struct strings *strings, const char *text)
+{
+    if (text && !strings_have(strings, text))
+        strings_add(strings, text);
+}
+
+static void note_differences(struct import *import, const struct call *call,
+                             struct strings *comments)
+{
+    add_once(&import->differences, call->difference);
+    if (call->checks.items->type == &check_command)
+        add_once(
+            &import->differences,
+            "A program that is missing, or that others can change, gives unknown and no drain.");
+    vec_each (program, &call->missing) {
+        add_once(&import->missing, *program);
+        if (!call->delegated)
+            vec_push(comments,
+                     xformat("  this host has no %s: where it is missing, NHC drains and shealth "
+                             "says unknown",
+                             *program));
+    }
+}
+
 static void import_line(struct import *import, char *line, unsigned number)
 {
     CLEANUP(call_free) struct call call = {.site = import->site, .variables = &import->variables};
@@ -163,10 +190,11 @@ static void import_line(struct import *import, char *line, unsigned number)
     import->changed += call.notes.count > 0;
     vec_each (note, &call.notes)
         vec_push(&comments, xformat("  %s", *note));
+    note_differences(import, &call, &comments);
     vec_each (check, &call.checks)
         draft_add(&import->draft, check,
-                  call.notes.count && check == call.checks.items ? &comments
-                                                                 : &(struct strings){0});
+                  comments.count > 1 && check == call.checks.items ? &comments
+                                                                   : &(struct strings){0});
     call.checks.count = 0;
 }
 
@@ -220,8 +248,12 @@ int command_import_nhc(const struct invocation *invocation)
     }
     puts("# Made by shealth import-nhc. The default checks run too, and need no line.\n"
          "# Keys such as Carrier=no and OnEcc=warn keep a check as lenient as NHC's: remove them\n"
-         "# to catch more. Change Mode to enforce once `shealth status` shows what you expect.\n"
-         "Mode=observe");
+         "# to catch more. Change Mode to enforce once `shealth status` shows what you expect.");
+    if (import.differences.count)
+        puts("#\n# Unlike in NHC:");
+    vec_each (difference, &import.differences)
+        printf("# - %s\n", *difference);
+    puts("Mode=observe");
     draft_print(&import.draft);
     fflush(stdout);
     log_info(
@@ -231,5 +263,9 @@ int command_import_nhc(const struct invocation *invocation)
     if (import.changed)
         log_info("%zu of the converted lines lost or changed a part; the comments say which",
                  import.changed);
+    AUTO_FREE char *missing = strings_join(&import.missing, ", ");
+    if (*missing)
+        log_warning("the checks run programs that this host lacks; the nodes need them: %s",
+                    text_clean(missing));
     return 0;
 }

@@ -10,6 +10,8 @@
 #define REGEX_SPECIALS "\\^$.|?*+()[{"
 #define HOST_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-."
 
+enum { MAX_GROUPS = 8 };
+
 static bool is_between(const char *text, char first, char last)
 {
     return strlen(text) >= 2 && *text == first && text[strlen(text) - 1] == last;
@@ -77,29 +79,74 @@ char *match_to_regex(const char *match, const char *any)
     return xstrdup(regex);
 }
 
-/* Knows what mount lines use: anchors, dots, sets and (a|b). */
+static int put_branches(const char **s, char **out, int depth);
+
+/* Copies one character, set or (group) of a regex as a pattern. */
+static bool put_atom(const char **s, char **out, int depth)
+{
+    const char *start = (*s)++, *end = *start == '[' ? end_of_set(start) : NULL;
+    if (*start == '(') {
+        *out = stpcpy(*out, "@(");
+        if (depth == MAX_GROUPS || !put_branches(s, out, depth + 1) || **s != ')')
+            return false;
+        *(*out)++ = *(*s)++;
+        return true;
+    }
+    if (end)
+        *s = end + 1;
+    else if (*start == '\\' && ispunct((unsigned char)**s))
+        ++*s;
+    else if (strchr("\\^$?*+{[", *start))
+        return false;
+    *out = mempcpy(*out, *start == '.' ? "?" : start, (size_t)(*s - start));
+    return true;
+}
+
+/* Copies atoms with their ?, * or +, up to a |, a ) or a final $. */
+static bool put_sequence(const char **s, char **out, int depth)
+{
+    while (**s && !strchr("|)", **s) && (depth || !(**s == '$' && strchr("|", (*s)[1])))) {
+        char *atom = *out;
+        bool is_group = **s == '(', is_any = **s == '.';
+        if (!put_atom(s, out, depth))
+            return false;
+        if (!**s || !strchr("?*+", **s))
+            continue;
+        char repeat = *(*s)++;
+        if (!is_group && !(is_any && repeat == '*')) {
+            memmove(atom + 2, atom, (size_t)(*out - atom));
+            atom[1] = '(';
+            *out = stpcpy(*out + 2, ")");
+        }
+        *atom = repeat;
+    }
+    return true;
+}
+
+/* Only the outermost branches have anchors, or match anywhere without them. Returns how many there
+ * are, or 0 if there is no equivalent. */
+static int put_branches(const char **s, char **out, int depth)
+{
+    for (int count = 1;; count++) {
+        if (!depth)
+            *out = stpcpy(*out, **s == '^' && ++*s ? "" : "*");
+        if (!put_sequence(s, out, depth))
+            return 0;
+        if (!depth)
+            *out = stpcpy(*out, **s == '$' && ++*s ? "" : "*");
+        if (**s != '|')
+            return count;
+        *(*out)++ = *(*s)++;
+    }
+}
+
 static char *regex_to_glob(const char *regex)
 {
-    AUTO_FREE char *glob = xcalloc(strlen(regex) * 2 + 3, 1);
-    char *out = stpcpy(glob, *regex == '^' ? "" : "*");
-    const char *s = regex + (*regex == '^'), *end = NULL;
-    int depth = 0;
-    for (; *s && !text_is(s, "$"); s++) {
-        if (*s == '.') {
-            *out++ = s[1] == '*' ? *++s : '?';
-        } else if (*s == '[' && (end = end_of_set(s))) {
-            out = mempcpy(out, s, (size_t)(end - s) + 1);
-            s = end;
-        } else if (*s == '\\' && ispunct((unsigned char)s[1])) {
-            out = mempcpy(out, s++, 2);
-        } else if (strchr("\\^$?*+{[", *s) || (strchr("|)", *s) && !depth)) {
-            return NULL;
-        } else {
-            depth += (*s == '(') - (*s == ')');
-            out = *s == '(' ? stpcpy(out, "@(") : mempcpy(out, s, 1);
-        }
-    }
-    return depth ? NULL : xformat("%s%s", glob, *s ? "" : "*");
+    AUTO_FREE char *glob = xcalloc(strlen(regex) * 3 + 3, 1);
+    char *out = glob;
+    const char *rest = regex;
+    int branches = put_branches(&rest, &out, 0);
+    return !branches || *rest ? NULL : xformat(branches > 1 ? "@(%s)" : "%s", glob);
 }
 
 char *match_to_glob(const char *match)

@@ -69,6 +69,8 @@ void convert_stray(struct call *call)
     call_add(call, &check_stray, "ExceptUsers", allowed && *allowed ? allowed : NULL, NULL);
     if (highest && strtod(highest, NULL) >= 1000)
         call_set(call, "MinUid", "%.0f", strtod(highest, NULL) + 1);
+    else if (highest && strtod(highest, NULL) < 999)
+        call_note(call, "uids under 1000 are spared, whatever MAX_SYS_UID says; see MinUid=");
     bool dies = !call_operand_count(call);
     for (size_t i = 0; i < call_operand_count(call); i++) {
         dies |= text_is(call_operand(call, i), "die");

@@ -42,6 +42,14 @@ const char *shell_value(const struct variables *variables, const char *target, c
                                                                                : NULL;
 }
 
+bool shell_exports(const struct variables *variables, const char *name)
+{
+    vec_each (variable, variables)
+        if (variable->exported && text_is(variable->name, name))
+            return true;
+    return text_is(name, "PATH");
+}
+
 size_t shell_assignment(const char *word)
 {
     size_t length = isdigit((unsigned char)*word) ? 0 : strspn(word, NAME_CHARACTERS);

@@ -33,6 +33,8 @@ int shell_assign(struct variables *variables, const char *target, const char *as
 const struct variable *shell_find(const struct variables *variables, const char *name);
 /* Its value for all of these nodes, or NULL. */
 const char *shell_value(const struct variables *variables, const char *target, const char *name);
+/* Whether a program that NHC starts gets the variable. */
+bool shell_exports(const struct variables *variables, const char *name);
 /* As one word, for bash and for a command check's Run alike. The caller frees it. */
 char *shell_quote(const char *text);
 void variables_free(struct variables *variables);

@@ -10,3 +10,5 @@ extern const struct check_type check_slurmd, check_port, check_munge, check_disk
 
 /* The words of a command's Run=. Blanks separate them, except within '...' or after a backslash. */
 int command_split(const char *text, struct strings *words, struct err *err);
+/* The NAME=value words of its Environment. */
+int command_environment(const struct check *check, struct strings *pairs, struct err *err);

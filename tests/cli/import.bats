@@ -25,7 +25,7 @@ converts() {
 * || check_fs_mount -s '/^(none|devpts)$/' -t '!ext4' -o '/(^|,)vers=3(,|$)/' -f /a -F '/b\\040c'
 * || check_fs_mount_rw -0 -r -f /logged
 => mount Path=/home Type=nfs Source=*:/home Options=rw
-=> mount Path=/sw Source=nas:/sw Options=ro
+=> mount Path=/sw Type=nfs?(4) Source=nas:/sw Options=ro
 => mount Path=/a Type=!(ext4) Source=@(none|devpts) Options=r[ow],vers=3
 => mount Path="/b c" Type=!(ext4) Source=@(none|devpts) Options=r[ow],vers=3
 => mount Path=/logged Options=rw Action=warn
@@ -43,8 +43,71 @@ converts() {
 => disk Path=/typo MinFree=9000G MinInodes=0 Writable=no IfMounted=yes Action=warn
 => no: it needs a mount point and a limit; NHC passes any other path
 END
-    grep -F '#   left out: -t /^nfs4?$/' out.conf
+    grep -F '# - A mount must also answer' out.conf
     grep -F '#   left out: -r' out.conf
+}
+
+@test "import: a regex for a type or a source becomes a pattern, or is noted" {
+    converts <<'END'
+* || check_fs_mount_rw -t /nfs4?/ -s '/^nas[0-9]+:(/vol)*.?$/' -f /a
+* || check_fs_mount_rw -t '/^xfs$|ext[34]/' -s '/a{2}/' -f /b
+=> mount Path=/a Type=*nfs?(4)* Source=nas+([0-9]):*(/vol)?(?) Options=rw
+=> mount Path=/b Type=@(xfs|*ext[34]*) Options=rw
+END
+    grep -F '#   left out: -s /a{2}/' out.conf
+    echo "* || check_fs_mount -t '/^(sysfs|pro+c4?)$/' -f /proc" >nhc.conf
+    import
+    finds 'ok /proc mounted*' "$(grep ^Check= out.conf)"
+}
+
+@test "import: the variables that steer NHC's checks are followed, or noted" {
+    converts <<'END'
+* || export DF_FLAGS=-Tkal DFI_FLAGS=-Tkal MCELOG_MAX_CORRECTED_RATE=50 MCELOG_ARGS=-x
+* || check_fs_free /var 5%
+* || check_fs_free /home 5%
+* || DF_FLAGS=-Tka check_fs_free /work 5%
+* || check_fs_ifree /boot 1k
+* || check_hw_mcelog
+gpu* || MCELOG_MAX_UNCORRECTED_RATE=2 check_hw_mcelog
+=> disk Path=/var MinFree=5% MinInodes=0 Writable=no IfMounted=yes
+=> disk Path=/home MinFree=5% MinInodes=0 Writable=no IfMounted=yes Action=warn
+=> disk Path=/work MinFree=5% MinInodes=0 Writable=no IfMounted=yes
+=> disk Path=/boot MinFree=0 MinInodes=1k Writable=no IfMounted=yes Action=warn
+=> memory WarnCorrected=50
+=> memory Name=2 OnEcc=warn WarnCorrected=50 Nodes=gpu*
+END
+    grep -F 'NHC has compared space instead' out.conf
+    grep -F 'left out: $MCELOG_ARGS' out.conf
+}
+
+@test "import: exported variables reach a native command, and a missing program is named" {
+    mkdir bin
+    script bin/show 'echo "$A|$B|$C|$HIDDEN"; exit 1'
+    printf '* || %s\n' "export A='x y' PATH=\$PATH:$PWD/bin" 'export B=1' B=2 HIDDEN=1 \
+        'C=3 check_cmd_status show' 'check_cmd_status no-such-program' >nhc.conf
+    import
+    grep -F '2 native, 0 through' summary
+    grep 'the nodes need them: no-such-program$' summary
+    grep -F '#   this host has no no-such-program' out.conf
+    finds 'fail show failed (exit status 1: x y|2|3|)' "$(grep Run=show out.conf)"
+}
+
+@test "import: dmesg, ping and DMI need no NHC" {
+    converts <<'END'
+* || check_cmd_dmesg -m '!/Xid/'
+* || check_net_ping -W 2 -c 3 a
+* || check_dmi_data_match -t "Memory Device" "*Speed: 2400 MHz"
+* || check_dmi_data_match -h 0x1A -t 4 "Processor Information: Max Speed: 4*"
+* || check_dmi_data_match -n "BIOS Information: Characteristics: PCI is supported"
+=> command Name=dmesg Run=dmesg Exit=0 Lacks=Xid Interval=300s Timeout=5s
+=> command Name=ping-a Run="ping -q -n -W2 -t2 -c3 -w1 a" Exit=0 Interval=300s Timeout=6s
+=> command Name=dmidecode Run="dmidecode -t 17" Exit=0 Contains="^.*Speed: 2400 MHz[[:blank:]]*$" Interval=300s Timeout=10s
+=> command Name=dmidecode-2 Run="dmidecode -H 0x1A" Exit=0 Contains="^[[:blank:]]*Max Speed: 4.*$" Interval=300s Timeout=10s
+=> command Name=dmidecode-3 Run="dmidecode -t 0" Exit=0 Lacks="^[[:blank:]]*PCI is supported[[:blank:]]*$" Interval=300s Timeout=10s
+END
+    echo '* || check_dmi_data_match "*Memory Device*Speed: 1"' >nhc.conf
+    import
+    grep -F '0 native, 1 through nhc -e' summary
 }
 
 @test "import: hardware" {

@@ -57,6 +57,8 @@ const struct check_type check_stray = {
 static const struct key command_keys[] = {
     {"Run", KIND_TEXT, "a program and its arguments, which '...' may quote", .required = true},
     {"User", KIND_TEXT, "run it as this user"},
+    {"Environment", KIND_TEXT,
+     "NAME=value words to add to its clean environment; PATH finds it too"},
     {"Exit", KIND_COUNT, "any other status fails; by default 0 ok, 1 warn, 2 fail, else unknown"},
     {"Contains", KIND_REGEX, "some line of its standard output must fit"},
     {"Lacks", KIND_REGEX, "no line of it may fit"},
@@ -65,7 +67,7 @@ static const struct key command_keys[] = {
     {0},
 };
 
-int command_split(const char *text, struct strings *words, struct err *err)
+static bool split_words(const char *text, struct strings *words)
 {
     AUTO_FREE char *word = xstrdup(text);
     while (*(text += strspn(text, " \t"))) {
@@ -78,9 +80,26 @@ int command_split(const char *text, struct strings *words, struct err *err)
                 *out++ = *text == '\\' && !quoted && text[1] ? *++text : *text;
         }
         if (quoted)
-            return err_set(err, "Run: a ' is not closed");
+            return false;
         vec_push(words, xstrndup(word, (size_t)(out - word)));
     }
+    return true;
+}
+
+int command_environment(const struct check *check, struct strings *pairs, struct err *err)
+{
+    if (!split_words(check_text(check, "Environment") ?: "", pairs))
+        return err_set(err, "Environment: a ' is not closed");
+    vec_each (pair, pairs)
+        if (**pair == '=' || !strchr(*pair, '='))
+            return err_set(err, "Environment: '%.40s' is not NAME=value", *pair);
+    return 0;
+}
+
+int command_split(const char *text, struct strings *words, struct err *err)
+{
+    if (!split_words(text, words))
+        return err_set(err, "Run: a ' is not closed");
     if (!words->count || !**words->items || (**words->items != '/' && strchr(*words->items, '/')))
         return err_set(err, "Run: the program must be an absolute path, or a name alone");
     return 0;
@@ -91,6 +110,9 @@ static int validate_command(const struct check *check, struct err *err)
     AUTO_STRINGS struct strings words = {0};
     if (check_value(check, "Exit")->number > UINT8_MAX)
         return err_set(err, "Exit: a status is at most 255");
+    AUTO_STRINGS struct strings pairs = {0};
+    if (command_environment(check, &pairs, err) < 0)
+        return -1;
     return command_split(check_text(check, "Run"), &words, err);
 }
 
