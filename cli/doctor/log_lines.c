@@ -50,9 +50,12 @@ struct log_lines {
     } deaths[FAULT_COUNT]; /* by their cause */
 
     uint64_t errors;
-    struct recent known, killer, unexplained, death;
+    struct recent known, killer, death;
     enum fault killer_fault;
-    char unexplained_text[MAX_EXAMPLE];
+    struct unexplained {
+        struct recent when;
+        char text[MAX_EXAMPLE];
+    } unexplained[MAX_ECHOES]; /* a ring of the last errors, where they were unknown */
 };
 
 struct log_lines *log_lines_new(void)
@@ -77,11 +80,19 @@ void log_lines_free(struct log_lines *lines)
     free(lines);
 }
 
+static void forget_errors(struct log_lines *lines)
+{
+    lines->known = lines->killer = (struct recent){0};
+    for (size_t i = 0; i < MAX_ECHOES; i++)
+        lines->unexplained[i].when.seen = false;
+}
+
 void log_lines_begin(struct log_lines *lines, const char *name, int64_t written_by)
 {
     xreplace(&lines->name, name);
     lines->stamps = (struct stamp_reader){written_by};
-    lines->known = lines->killer = lines->unexplained = lines->death = (struct recent){0};
+    lines->death = (struct recent){0};
+    forget_errors(lines);
 }
 
 static bool is_name_character(char c)
@@ -195,17 +206,30 @@ static enum fault guess_cause(struct log_lines *lines, const struct line *line,
 {
     if (follows(now, &lines->killer))
         return lines->killer_fault;
-    const struct signature *own = signature_of_last_words(line->focus);
-    const struct signature *earlier =
-        follows(now, &lines->unexplained) ? signature_of_last_words(lines->unexplained_text) : NULL;
-    if (earlier && (!own || earlier < own)) {
-        char *text = lines->unexplained_text;
-        count_known(lines, earlier, &(struct line){text, text, text, line->time});
-        return earlier->fault;
+    const struct signature *best = signature_of_last_words(line->focus);
+    struct line source = *line;
+    for (struct unexplained *error = lines->unexplained; error < lines->unexplained + MAX_ECHOES;
+         error++) {
+        const struct signature *topic =
+            follows(now, &error->when) ? signature_of_last_words(error->text) : NULL;
+        if (topic && (!best || topic < best)) {
+            best = topic;
+            source = (struct line){error->text, error->text, error->text, error->when.time};
+        }
     }
-    if (own)
-        count_known(lines, own, line);
-    return own ? own->fault : FAULT_NONE;
+    if (best)
+        count_known(lines, best, &source);
+    return best ? best->fault : FAULT_NONE;
+}
+
+static const char *first_unexplained(const struct log_lines *lines, const struct recent *now)
+{
+    for (size_t i = 0; i < MAX_ECHOES; i++) {
+        const struct unexplained *error = &lines->unexplained[(now->errors + i) % MAX_ECHOES];
+        if (follows(now, &error->when))
+            return error->text;
+    }
+    return NULL;
 }
 
 static void count_death(struct log_lines *lines, enum fault cause, const struct line *line,
@@ -221,20 +245,19 @@ static void count_death(struct log_lines *lines, enum fault cause, const struct 
     count_writer(lines, deaths->tally, line);
     char example[3 * MAX_EXAMPLE];
     quote(lines, line, example, sizeof example);
-    if (!cause && follows(now, &lines->unexplained))
-        text_append(example, sizeof example, " (after %s)", lines->unexplained_text);
+    if (!cause && first_unexplained(lines, now))
+        text_append(example, sizeof example, " (after %s)", first_unexplained(lines, now));
     variety_add(&deaths->words, line->focus, example);
     lines->death = *now;
-    lines->known = lines->killer = lines->unexplained = (struct recent){0};
+    forget_errors(lines);
 }
 
 static void count_unknown(struct log_lines *lines, const struct line *line,
                           const struct recent *now)
 {
-    if (!follows(now, &lines->unexplained)) {
-        lines->unexplained = *now;
-        text_copy(lines->unexplained_text, sizeof lines->unexplained_text, line->focus);
-    }
+    struct unexplained *error = &lines->unexplained[now->errors % MAX_ECHOES];
+    error->when = *now;
+    text_copy(error->text, sizeof error->text, line->focus);
     if (!follows(now, &lines->known))
         variety_add(&lines->unknown, line->focus, line->focus);
 }

@@ -187,6 +187,7 @@ const struct signature signatures[] = {
     {"count reported lower than configured", FAULT_LOW_RESOURCES, REASON_OF},
     {"Node configuration differs from hardware", FAULT_HARDWARE_DIFFERS, ERROR,
      .holds = lacks_cpus},
+    {"Node configuration differs from hardware", FAULT_NONE},
 
     /* Plugins */
     {"spank: required plugin ", FAULT_SPANK, ERROR},
@@ -303,6 +304,8 @@ const struct signature signatures[] = {
 
     /* Slurm has over a thousand fatal messages. Those that are not above are known by their topic.
      */
+    {"node_record", FAULT_HOST_UNKNOWN, TOPIC},
+    {"node record", FAULT_HOST_UNKNOWN, TOPIC},
     {"cgroup", FAULT_CGROUP, TOPIC},
     {"gres.conf", FAULT_GRES_CONF, TOPIC},
     {" gres", FAULT_GRES_CONF, TOPIC},
@@ -325,7 +328,7 @@ const struct signature signatures[] = {
     {"NodeName", FAULT_CONF_INVALID, TOPIC},
     {"Flags", FAULT_CONF_INVALID, TOPIC},
     {"Param", FAULT_CONF_INVALID, TOPIC},
-    {"plugin", FAULT_PLUGIN, TOPIC},
+    {"plugin", FAULT_PLUGIN, TOPIC, .holds = is_not_mpi},
 };
 const size_t signature_count = LENGTH(signatures);
 _Static_assert(LENGTH(signatures) <= MAX_SIGNATURES, "the index has no room");

@@ -95,7 +95,8 @@ const struct signature *signature_of_line(const char *line, bool is_error, const
 const struct signature *signature_of_last_words(const char *line)
 {
     for (const struct signature *each = signatures; each < signatures + signature_count; each++)
-        if (each->reach == IN_LAST_WORDS && strcasestr(line, each->text))
+        if (each->reach == IN_LAST_WORDS && strcasestr(line, each->text) &&
+            applies(each, line, true))
             return each;
     return NULL;
 }

@@ -20,7 +20,7 @@ The hook has *shealth-agent*(8) check the node now. Where no agent runs, it chec
 itself. It learns from *$SLURM_SCRIPT_CONTEXT* how it was called, and returns in time whatever hangs.
 
 As *HealthCheckProgram*
-	It runs the node's checks, within ten seconds. slurmd also runs it at start, before the node
+	It runs the node's checks, within ten seconds or a shorter HealthCheckTimeout. slurmd also runs it at start, before the node
 	takes jobs.
 
 As *Prolog*

@@ -313,6 +313,8 @@ static const struct {
      "daemon-died"},
     {"Mar 01 03:12:09 n1 kernel: slurmd[9]: segfault at 0 ip 1", "daemon-died", "n1"},
     {"systemd-coredump[3]: Process 9 (slurmctld) of user 400 dumped core.", "daemon-died"},
+    {"error: _find_node_record: lookup failure\nfatal: x", DIED_OF("host-not-in-conf")},
+    {"error: Unable to find node record for n9\nfatal: x", DIED_OF("host-not-in-conf")},
     /* These only look alike. */
     {"error: Node configuration differs from hardware: CPUs=4:8(hw)", ""},
     {"error: Couldn't load specified plugin name for mpi/pmix: Plugin init() failed", ""},

@@ -253,7 +253,8 @@ static void a_death_is_explained_by_what_came_just_before(void **state)
         {"error: Nodes n1 not responding\nfatal: x", "daemon-died node-failures"},
         {"error: the moon is full\nerror: b\nerror: slurmd initialization failed", "daemon-died",
          "(after error: the moon is full)"},
-        {"error: Cannot migrate to /sys/fs/cgroup/x\nfatal: failed to initialize a plugin",
+        {"error: a plugin is sad\nerror: Cannot migrate to /sys/fs/cgroup/x\nfatal: failed to "
+         "initialize a plugin",
          "cgroup daemon-died<cgroup"},
         {"error: Hybrid mode is not supported\nerror: Couldn't load specified plugin name for x\n"
          "error: slurmd initialization failed",
