@@ -50,6 +50,7 @@ const struct signature signatures[] = {
     /* Before the failures of munge and of node names, which the same lines may mention. */
     {") != Slurm uid (", FAULT_SLURM_USER, ERROR},
     {"Security violation", FAULT_SLURM_USER, ERROR, "ping RPC"},
+    {"Security violation", FAULT_SLURM_USER, ERROR, "reconfig RPC"},
     {"Security violation", FAULT_SLURM_USER, ERROR, "health check RPC"},
     {"Security violation", FAULT_SLURM_USER, ERROR, "batch launch RPC"},
     {"Security violation", FAULT_SLURM_USER, ERROR, "kill_job("},

@@ -92,6 +92,7 @@ static const struct {
      DIED_OF("port-taken")},
     {"error: f: Unexpected uid (401) != Slurm uid (400)", "slurm-user-differs"},
     {"error: Security violation, ping RPC from uid 401", "slurm-user-differs"},
+    {"error: Security violation, reconfig RPC from uid 401", "slurm-user-differs"},
     {"error: Security violation, health check RPC from uid 401", "slurm-user-differs"},
     {"error: Security violation, batch launch RPC from uid 401", "slurm-user-differs"},
     {"error: Security violation: kill_job(7) from uid 401", "slurm-user-differs"},
