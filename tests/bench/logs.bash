@@ -26,7 +26,18 @@ _generate_log() {
     }'
 }
 
-# _read_rate FILE COMMAND...: prints MB/s, and leaves the peak KiB in FILE.memory.
+# _generate_outage EVERY: a line each 100 s; the list of nodes changes in one line of EVERY.
+_generate_outage() {
+    awk -v every="$1" 'BEGIN {
+        for (line = 0; line < 10000; line++)
+            printf "[2026-01-%02dT%02d:%02d:00.000] error: Nodes cn[%04d-8000] not responding\n",
+                1 + int(line / 864), int(line / 36) % 24, int(line * 100 / 60) % 60,
+                1 + int(line / every) % 2
+    }'
+}
+
+# _read_rate FILE COMMAND...: prints MB/s, and leaves the peak KiB in FILE.memory and the
+# milliseconds in FILE.time.
 _read_rate() {
     local start took best=0 run
     for run in 1 2 3; do
@@ -37,6 +48,7 @@ _read_rate() {
         took=$((${EPOCHREALTIME/[.,]/} - start))
         ((run > 1 && took >= best)) || best=$took
     done
+    echo $((best / 1000)) >"$1.time"
     echo $(($(stat -c %s "$1") / best))
 }
 
@@ -54,5 +66,11 @@ bench_logs() (
         one=$(_read_rate "$directory/log" grep -cF 'due to failure of node')
         figure "doctor --log, 1 GB, a failure in 1 line of $every" "$rate MB/s, $memory KiB" \
             "grep -F: $all MB/s; $one for one string" "500 MB/s" "$rate >= 500"
+    done
+    for every in 1 100; do
+        _generate_outage $every >"$directory/log"
+        rate=$(_read_rate "$directory/log" "$SHEALTH_BUILD/shealth" doctor --log)
+        figure "doctor --log, 10,000 lines of 8,000 nodes each, a new list in 1 of $every" \
+            "$(<"$directory/log.time") ms"
     done
 )
