@@ -83,6 +83,10 @@ const struct signature signatures[] = {
     {"resumeprog__ exit status ", FAULT_POWER_EXIT},        /* 26.05 */
     {" appears to have a different slurm.conf", FAULT_CONF_DIFFERS, SUBJECT_MARKED, "Node "},
     {" has low real_memory size", FAULT_LOW_RESOURCES, SUBJECT_MARKED, "Node "},
+    {" has low socket*core", FAULT_LOW_RESOURCES, SUBJECT_MARKED, "Node "},
+    {" has low cpu count", FAULT_LOW_RESOURCES, SUBJECT_MARKED, "Node "},
+    {"_rpc_node_registration node=", FAULT_LOW_RESOURCES, SUBJECT_NEXT, .with = "Invalid argument"},
+    {"Prolog failed on node ", FAULT_PROLOG, SUBJECT_NEXT},
     {" state to INVAL with reason", FAULT_LOW_RESOURCES, SUBJECT_MARKED, "Setting node "},
     {"env setup failure on node ", FAULT_PROLOG, SUBJECT_NEXT},
     {" epilog error on ", FAULT_PROLOG, SUBJECT_NEXT},
@@ -310,6 +314,7 @@ const struct signature signatures[] = {
     {"cgroup", FAULT_CGROUP, TOPIC},
     {"gres.conf", FAULT_GRES_CONF, TOPIC},
     {" gres", FAULT_GRES_CONF, TOPIC},
+    {"File=", FAULT_GRES_CONF, TOPIC},
     {"spank", FAULT_SPANK, TOPIC},
     {"jwt", FAULT_AUTH_KEY, TOPIC},
     {"jwks", FAULT_AUTH_KEY, TOPIC},
@@ -319,8 +324,13 @@ const struct signature signatures[] = {
     {"block config", FAULT_TOPOLOGY_INVALID, TOPIC},
     {"fatal: Switch ", FAULT_TOPOLOGY_INVALID, TOPIC},
     {"job_container", FAULT_JOB_CONTAINER, TOPIC},
+    {"basepath", FAULT_JOB_CONTAINER, TOPIC},
     {"job_submit", FAULT_SUBMIT_SCRIPT, TOPIC},
     {"mysql", FAULT_DATABASE, TOPIC},
+    {"state save", FAULT_STATE_SAVE, TOPIC},
+    {"state file", FAULT_STATE_DAMAGED, TOPIC},
+    {"allocat", FAULT_OUT_OF_MEMORY, TOPIC, "memory"},
+    {"bind listen port", FAULT_PORT_TAKEN, TOPIC},
     {"mkdir", FAULT_DAEMON_FILES, TOPIC},
     {"Permission denied", FAULT_DAEMON_FILES, TOPIC},
     {"conf", FAULT_CONF_INVALID, TOPIC},
@@ -330,6 +340,9 @@ const struct signature signatures[] = {
     {"Flags", FAULT_CONF_INVALID, TOPIC},
     {"Param", FAULT_CONF_INVALID, TOPIC},
     {"plugin", FAULT_PLUGIN, TOPIC, .holds = is_not_mpi},
+    {" list from ", FAULT_CONF_INVALID, TOPIC},
+    {"Bad value", FAULT_CONF_INVALID, TOPIC},
+    {"fatal: Invalid ", FAULT_CONF_INVALID, TOPIC},
 };
 const size_t signature_count = LENGTH(signatures);
 _Static_assert(LENGTH(signatures) <= MAX_SIGNATURES, "the index has no room");

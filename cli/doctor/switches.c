@@ -165,9 +165,10 @@ static void judge_topologies(struct exam *exam, const struct topology *first)
 static void name_yaml(struct report *report)
 {
     vec_each (finding, &report->findings) {
-        char *extension = strstr((*finding)->summary, "topology.conf");
-        if (extension)
-            memcpy(extension + strlen("topology."), "yaml", strlen("yaml"));
+        char *name = strstr((*finding)->summary, "topology.conf");
+        AUTO_FREE char *rest = name ? xstrdup(name + strlen("topology.conf")) : NULL;
+        if (name)
+            text_format(name, strlen(name) + 1, "topology.yaml%s", rest);
     }
 }
 
