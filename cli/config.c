@@ -3,7 +3,7 @@
 
 #include "cli/command.h"
 #include "cli/output.h"
-#include "common/config/setup.h"
+#include "common/config/selectors.h"
 #include "common/log.h"
 #include "common/text.h"
 
@@ -97,6 +97,9 @@ int command_config(const struct invocation *invocation)
     setup_plan(setup, invocation->node);
     vec_each (problem, &setup->config.problems)
         log_error("%s", *problem);
+    AUTO_STRINGS struct strings unmatched = selectors_unmatched(setup, true);
+    vec_each (selector, &unmatched)
+        log_line("warning: ", "%s", *selector);
 
     json_t *settings = own_settings(setup), *checks = node_checks(setup);
     add_slurm_settings(settings, setup);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "agent/checks/checks.h"
+#include "agent/checks/slurmd_log.h"
 #include "agent/sys/listener.h"
 #include "common/net.h"
 #include "common/text.h"
@@ -69,6 +70,8 @@ static void probe_port(const struct probe *probe, struct result *result)
         result_set(result, HEALTH_FAIL,
                    SUMMARY("port %d %s", node->port, code == ECONNREFUSED ? "closed" : "blocked"),
                    "from this node to %s: %s", shown.text, strerror(code));
+        if (code == ECONNREFUSED && !listener_on(node->port).found)
+            slurmd_log_explain(probe, result);
     } else {
         result_set(result, HEALTH_UNKNOWN, SUMMARY("port %d not tried", node->port), "%s: %s",
                    shown.text, strerror(code));

@@ -1,15 +1,14 @@
 /* slurmd runs and serves. Its process state and accept queue cost nothing, so every probe reads
  * them; a real request is made every five minutes and on suspicion. */
-#include <dirent.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "agent/checks/checks.h"
+#include "agent/checks/slurmd_log.h"
+#include "agent/checks/slurmd_process.h"
 #include "agent/sys/listener.h"
 #include "common/clock.h"
 #include "common/file.h"
@@ -22,97 +21,13 @@
 #define REQUEST_PERIOD (5 * MINUTE)
 /* slurmd accepts nothing until its start-up run of the HealthCheckProgram has ended. */
 #define START_UP (12 * SECOND)
-enum { QUEUE_SETTLE_MS = 100, STAT_STARTTIME_FIELD = 22 };
+enum { QUEUE_SETTLE_MS = 100 };
 
 struct memory {
     pid_t pid;
     int64_t asked_at;
     bool suspect; /* the last request went unanswered */
 };
-
-struct slurmd {
-    pid_t pid;
-    char state;
-    int64_t age;
-};
-
-/* One host may run several, each with -N. */
-static bool serves_another_node(pid_t pid, const char *node)
-{
-    AUTO_FREE char *path = xformat("/proc/%d/cmdline", pid);
-    size_t length = 0;
-    struct err ignored;
-    AUTO_FREE char *words = file_read(path, 65536, &length, &ignored);
-    for (const char *word = words; words && word < words + length; word += strlen(word) + 1) {
-        const char *name = text_after(word, "-N");
-        if (name && !*name && name + 1 < words + length)
-            name++;
-        if (name)
-            return !text_is(name, node);
-    }
-    return false;
-}
-
-/* Any user can name a process slurmd, and a container may hold a real one. */
-static bool is_ours(const struct setup *setup, pid_t pid)
-{
-    char path[64];
-    struct stat process, network, own_network;
-    text_format(path, sizeof path, "/proc/%d", pid);
-    if (stat(path, &process) < 0 ||
-        (process.st_uid != 0 && process.st_uid != slurm_conf_uid(&setup->slurm, "SlurmdUser")))
-        return false;
-    text_append(path, sizeof path, "/ns/net");
-    if (stat(path, &network) == 0 && stat("/proc/self/ns/net", &own_network) == 0 &&
-        network.st_ino != own_network.st_ino)
-        return false;
-    return !serves_another_node(pid, setup->node.name);
-}
-
-static bool inspect(const struct setup *setup, pid_t pid, struct slurmd *slurmd)
-{
-    char line[1024];
-    if (pid <= 0 || !file_peek(line, sizeof line, "/proc/%d/comm", pid) ||
-        !text_is(line, "slurmd") || !is_ours(setup, pid) ||
-        !file_peek(line, sizeof line, "/proc/%d/stat", pid))
-        return false;
-    const char *field = strrchr(line, ')');
-    if (!field || !field[1] || field[2] == 'Z' || field[2] == 'X')
-        return false;
-    *slurmd = (struct slurmd){.pid = pid, .state = field[2]};
-    for (int i = 2; i < STAT_STARTTIME_FIELD && field; i++)
-        field = strchr(field + 1, ' ');
-    struct timespec uptime;
-    clock_gettime(CLOCK_BOOTTIME, &uptime);
-    slurmd->age = uptime.tv_sec * SECOND + uptime.tv_nsec / 1000000 -
-                  (field ? strtoll(field, NULL, 10) : 0) * SECOND / sysconf(_SC_CLK_TCK);
-    return true;
-}
-
-static pid_t first_pid_in(const char *path)
-{
-    char text[32];
-    file_peek(text, sizeof text, "%s", path);
-    return (pid_t)strtol(text, NULL, 10);
-}
-
-/* Under systemd there may be no pid file. Reading all of /proc is the last resort. */
-static bool find(const struct setup *setup, pid_t remembered, struct slurmd *slurmd)
-{
-    AUTO_FREE char *pid_file =
-        slurm_conf_node_path(&setup->slurm, &setup->node, "SlurmdPidFile", "/var/run/slurmd.pid");
-    if (inspect(setup, remembered, slurmd) || inspect(setup, first_pid_in(pid_file), slurmd) ||
-        inspect(setup, first_pid_in("/sys/fs/cgroup/system.slice/slurmd.service/cgroup.procs"),
-                slurmd))
-        return true;
-    DIR *processes = opendir("/proc");
-    bool found = false;
-    for (const struct dirent *entry; processes && !found && (entry = readdir(processes));)
-        found = inspect(setup, (pid_t)strtol(entry->d_name, NULL, 10), slurmd);
-    if (processes)
-        closedir(processes);
-    return found;
-}
 
 struct self_test {
     const struct setup *setup;
@@ -212,8 +127,10 @@ static void probe_slurmd(const struct probe *probe, struct result *result)
 {
     struct memory *memory = probe->memory;
     struct slurmd slurmd;
-    if (!find(probe->setup, memory->pid, &slurmd)) {
+    if (!slurmd_find(probe->setup, memory->pid, &slurmd)) {
         judge_missing(probe, result);
+        if (result->status == HEALTH_FAIL)
+            slurmd_log_explain(probe, result);
         return;
     }
     if (slurmd.pid != memory->pid)

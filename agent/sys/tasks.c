@@ -5,9 +5,11 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "agent/sys/sysfs.h"
+#include "common/clock.h"
 #include "common/file.h"
 #include "common/text.h"
 
@@ -33,6 +35,25 @@ bool task_read(const char *root, pid_t pid, struct task *task)
         task->state = task->killed ? 'D' : 'S';
     text_format(task->name, sizeof task->name, "%.*s", (int)strcspn(name, "\n"), name);
     return true;
+}
+
+struct task_start task_start(const char *root, pid_t pid)
+{
+    enum { FIELD_STARTTIME = 22, FIELD_STARTSTACK = 28 };
+    char line[1024];
+    uint64_t fields[FIELD_STARTSTACK + 1] = {0};
+    file_peek(line, sizeof line, "%s/proc/%d/stat", root, pid);
+    const char *cursor = strrchr(line, ')');
+    for (int i = 3; cursor && i <= FIELD_STARTSTACK && (cursor = strchr(cursor + 1, ' ')); i++)
+        fields[i] = strtoull(cursor, NULL, 10);
+    if (!cursor)
+        return (struct task_start){0};
+    struct timespec uptime;
+    clock_gettime(CLOCK_BOOTTIME, &uptime);
+    return (struct task_start){uptime.tv_sec * SECOND + uptime.tv_nsec / 1000000 -
+                                   (int64_t)fields[FIELD_STARTTIME] * SECOND / sysconf(_SC_CLK_TCK),
+                               fields[FIELD_STARTSTACK] ^ fields[FIELD_STARTTIME] << 24 ^
+                                   (uint64_t)pid};
 }
 
 static int by_pid(const void *a, const void *b)

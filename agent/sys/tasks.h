@@ -23,6 +23,12 @@ struct tasks {
 #define AUTO_TASKS CLEANUP(tasks_free)
 
 bool task_read(const char *root, pid_t pid, struct task *task);
+/* Zeroed if the process has ended. */
+struct task_start {
+    int64_t age;
+    uint64_t instance; /* differs between processes, and after an exec */
+};
+struct task_start task_start(const char *root, pid_t pid);
 /* In order of pid. */
 struct tasks tasks_read(const char *root);
 const struct task *tasks_find(const struct tasks *tasks, pid_t pid);

@@ -266,23 +266,39 @@ double value_of_total(const struct value *value, double total)
     return value->percent ? total * value->number / 100 : value->number;
 }
 
-bool value_selects(const struct value *value, const char *node)
+static bool regex_selects_any(const char *slashed, const struct strings *nodes)
+{
+    regex_t regex;
+    struct err ignored;
+    if (compile_regex(&regex, slashed + 1, strlen(slashed) - 2, &ignored) < 0)
+        return false;
+    bool matches = false;
+    for (size_t i = 0; i < nodes->count && !matches; i++)
+        matches = regexec(&regex, nodes->items[i], 0, NULL, 0) == 0;
+    regfree(&regex);
+    return matches;
+}
+
+bool value_selects_any(const struct value *value, const struct strings *nodes)
 {
     const char *text = value->text;
     struct err ignored;
-    if (is_slashed(text)) {
-        regex_t regex;
-        if (compile_regex(&regex, text + 1, strlen(text) - 2, &ignored) < 0)
-            return false;
-        bool matches = regexec(&regex, node, 0, NULL, 0) == 0;
-        regfree(&regex);
-        return matches;
-    }
+    if (is_slashed(text))
+        return regex_selects_any(text, nodes);
     AUTO_STRINGS struct strings patterns = {0};
     if (strpbrk(text, "*?"))
         hostlist_expand(text, &patterns, &ignored);
-    vec_each (pattern, &patterns)
-        if (fnmatch(*pattern, node, 0) == 0)
+    vec_each (node, nodes) {
+        vec_each (pattern, &patterns)
+            if (fnmatch(*pattern, *node, 0) == 0)
+                return true;
+        if (hostlist_find(text, *node) >= 0)
             return true;
-    return text_list_has(text, "ALL") || hostlist_find(text, node) >= 0;
+    }
+    return text_list_has(text, "ALL");
+}
+
+bool value_selects(const struct value *value, const char *node)
+{
+    return value_selects_any(value, &(struct strings){(char *[]){(char *)node}, 1});
 }

@@ -61,5 +61,7 @@ void values_free(struct values *values);
 double value_of_total(const struct value *value, double total);
 /* Whether a KIND_NODES value selects the node. */
 bool value_selects(const struct value *value, const char *node);
+/* Whether it selects any of them. */
+bool value_selects_any(const struct value *value, const struct strings *nodes);
 /* What a key takes, for a reference: "size|N%". */
 const char *key_syntax(const struct key *key);

@@ -190,6 +190,16 @@ void setup_free_at(struct setup **setup)
     setup_free(*setup);
 }
 
+uint64_t setup_stamp(const struct setup *setup)
+{
+    uint64_t stamp = 0;
+    vec_each (source, &setup->config.file.sources)
+        stamp += source->stamp;
+    vec_each (source, &setup->slurm.file.sources)
+        stamp += source->stamp;
+    return stamp;
+}
+
 const char *setup_aggregator(const struct setup *setup)
 {
     const char *named = config_text(&setup->config, "Aggregator");

@@ -34,5 +34,7 @@ void setup_plan(struct setup *setup, const char *node);
 void setup_free(struct setup *setup);
 void setup_free_at(struct setup **setup);
 
+/* Differs between setups that were read from different versions of the files. */
+uint64_t setup_stamp(const struct setup *setup);
 /* The aggregator's host, or NULL if neither file names one. */
 const char *setup_aggregator(const struct setup *setup);

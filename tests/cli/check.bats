@@ -8,7 +8,7 @@ setup() {
     cd "$BATS_TEST_TMPDIR" || return
     export SLURM_CONF=slurm.conf SHEALTH_CONF=shealth.conf SLURMD_NODENAME=n1
     printf '%s\n' SlurmctldHost=127.0.0.1 'NodeName=n[1-2] NodeAddr=127.0.0.[1-2]' >slurm.conf
-    printf 'Check=%s Action=off\n' slurmd port munge disk mount dns >off.conf
+    printf 'Check=%s Action=off\n' slurmd port munge launch controller disk mount dns stuck >off.conf
     configure
 }
 

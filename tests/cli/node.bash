@@ -18,7 +18,7 @@ node_has() {
 }
 
 configure() {
-    printf 'Check=%s Action=off\n' slurmd port munge disk mount dns config >shealth.conf
+    printf 'Check=%s Action=off\n' slurmd port munge launch controller disk mount dns stuck config >shealth.conf
     printf '%s\n' "RunDir=$PWD/run" "$@" >>shealth.conf
 }
 

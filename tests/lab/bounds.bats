@@ -24,6 +24,8 @@ count_of() { on n1 sh -c 'pgrep --count --exact "$0"; true' "$1"; }
     run on n1 shealth-hook
     [[ $output == *'site timed out (ls, pid '*', cannot be killed; no new run until it is gone)'* ]]
     prints 1 count_of ls
+    # With no line, the stuck check only warns.
+    wait_until 20 finds n1 'stuck warn unkillable process' 'command:site fail site timed out'
     repair_mount n1 /shared
     wait_until 20 finds n1
 }

@@ -13,7 +13,7 @@ SPOOL=/var/spool/slurmd
     for user in root user; do
         run on $user@n1 env -u SHEALTH_CONF shealth check --json
         ((status == 0))
-        prints "n1 config disk:/tmp disk:$SPOOL dns mount:/shared munge port slurmd" \
+        prints "n1 config controller disk:/tmp disk:$SPOOL dns launch mount:/shared munge port slurmd stuck" \
             jq -r '[.node] + ([.checks[].name] | sort) | join(" ")' <<<"$output"
     done
     prints '' on n1 find /tmp /shared -mindepth 1

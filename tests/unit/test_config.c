@@ -2,6 +2,7 @@
 
 #include "agent/checks/checks.h"
 #include "common/clock.h"
+#include "common/config/selectors.h"
 #include "common/text.h"
 
 static struct setup *setup_of(const char *text)
@@ -165,6 +166,31 @@ static void long_names_that_differ_late_stay_apart(void **state)
     assert_contains(files[2].name, "0003");
 }
 
+static void a_selector_that_fits_no_node_is_named(void **state)
+{
+    static const struct {
+        const char *text, *want;
+    } rows[] = {
+        {"Check=stuck Partitions=FAST Features=a100 Nodes=cn[8-20] ExceptNodes=/^gpu/"},
+        {"Check=stuck Nodes=c*8\nCheck=stray Nodes=ALL\nPartitionName=fast MaxDrained=1"},
+        {"\nCheck=stuck Partitions=fast,fsat",
+         ":2: Partitions=fsat matches nothing in slurm.conf; did you mean fast?"},
+        {"Check=stuck Features=h100\nCheck=stray Features=h100", ":1: Features=h100 matches"},
+        {"Check=stuck Nodes=cn[01-08]", "Nodes=cn[01-08] matches"},
+        {"Check=stuck Nodes=x*", "Nodes=x* matches"},
+        {"Check=stuck ExceptNodes=/^login/", "ExceptNodes=/^login/ matches"},
+        {"PartitionName=slow MaxDrained=1", "PartitionName=slow matches"},
+    };
+    for (size_t i = 0; i < LENGTH(rows); i++) {
+        AUTO_SETUP struct setup *setup = setup_of(rows[i].text);
+        AUTO_STRINGS struct strings unmatched = selectors_unmatched(setup, true);
+        assert_int_equal(setup->config.problems.count, 0);
+        assert_int_equal(unmatched.count, rows[i].want != NULL);
+        if (rows[i].want)
+            assert_contains(unmatched.items[0], rows[i].want);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -173,6 +199,7 @@ int main(void)
         cmocka_unit_test(lines_apply_to_the_nodes_that_they_select),
         cmocka_unit_test(lines_adjust_or_replace_the_default_checks),
         cmocka_unit_test(budgets_are_per_partition),
+        cmocka_unit_test(a_selector_that_fits_no_node_is_named),
         cmocka_unit_test(long_names_that_differ_late_stay_apart),
         cmocka_unit_test(a_check_name_gives_its_type_and_every_type_a_probe),
     };

@@ -36,10 +36,17 @@ static const struct key stuck_keys[] = {
     {0},
 };
 
+static void stuck_defaults(const struct setup *setup, struct checks *checks)
+{
+    (void)setup;
+    checks_add(checks, &check_stuck, "Action", "warn", NULL);
+}
+
 const struct check_type check_stuck = {
     .name = "stuck",
-    .help = "no process is stuck in the kernel after SIGKILL",
+    .help = "no process is stuck in the kernel after SIGKILL; without a line it only warns",
     .keys = stuck_keys,
+    .defaults = stuck_defaults,
 };
 
 static const struct key stray_keys[] = {

@@ -37,6 +37,42 @@ const struct check_type check_munge = {
     .defaults = munge_defaults,
 };
 
+static const struct key launch_keys[] = {
+    {"MaxProlog", KIND_DURATION, "how long a Prolog or an Epilog may run", "3min"},
+    {"OnSlowProlog", KIND_CHOICE, "one has run for longer", "warn", "drain,warn,off"},
+    {"OnOutdated", KIND_CHOICE, "slurmd is older than its package or the node list", "warn",
+     "drain,warn,off"},
+    {"OnMemlock", KIND_CHOICE, "jobs may lock too little memory for RDMA", "warn",
+     "drain,warn,off"},
+    {0},
+};
+
+static void launch_defaults(const struct setup *setup, struct checks *checks)
+{
+    if (setup->slurm.path)
+        checks_add(checks, &check_launch, NULL);
+}
+
+const struct check_type check_launch = {
+    .name = "launch",
+    .help = "what every job needs to start: slurmstepd, plugins, Prolog, TaskProlog and BasePath",
+    .keys = launch_keys,
+    .defaults = launch_defaults,
+};
+
+static void controller_defaults(const struct setup *setup, struct checks *checks)
+{
+    if (setup->slurm.controllers.count)
+        checks_add(checks, &check_controller, NULL);
+}
+
+const struct check_type check_controller = {
+    .name = "controller",
+    .help = "this node can reach slurmctld's port; it only warns",
+    .scope = SCOPE_SHARED,
+    .defaults = controller_defaults,
+};
+
 static void dns_defaults(const struct setup *setup, struct checks *checks)
 {
     (void)setup;
