@@ -51,7 +51,8 @@ static void search_file(void *data)
         take_final_error(search, tail);
 }
 
-/* A slurmd that cannot read its configuration never opens its log file. */
+/* A slurmd that cannot read its configuration never opens its log file. The journal may not know
+ * the unit of a process that has ended at once. */
 static void search_journal(struct search *search, int64_t timeout)
 {
     struct err ignored;
@@ -59,9 +60,12 @@ static void search_journal(struct search *search, int64_t timeout)
     if (!journalctl || access("/run/systemd/system", F_OK) < 0 ||
         trust_path(journalctl, &ignored) < 0)
         return;
+    AUTO_FREE char *own_tag =
+        xformat("SYSLOG_IDENTIFIER=slurmd-%s", search->probe->setup->node.name);
     const struct process request = {
         .argv = (const char *[]){journalctl, "--boot", "--quiet", "--lines=20", "--output=short",
-                                 "_SYSTEMD_UNIT=slurmd.service", NULL},
+                                 "_SYSTEMD_UNIT=slurmd.service", "+", "SYSLOG_IDENTIFIER=slurmd",
+                                 own_tag, "_UID=0", NULL},
         .environment = (const char *[]){NULL},
         .timeout = timeout,
         .output_limit = TAIL_SIZE,

@@ -225,3 +225,13 @@ END
     run shealth check
     [[ $status == [01] && $output == *'memory present'* ]]
 }
+
+@test "config: a selector that fits no node warns, in check and in config" {
+    echo PartitionName=main Nodes=ALL >>slurm.conf
+    finds 'ok*' Check=config 'Check=stray Partitions=main Action=off'
+    local warning='shealth.conf:*: Partitions=mian matches nothing in slurm.conf; did you mean main?'
+    finds "warn a line of shealth.conf selects no node (*/$warning)" Check=config 'Check=stray Partitions=mian'
+    run -0 --separate-stderr shealth config
+    # shellcheck disable=SC2053,SC2154 # a pattern; run sets it
+    [[ $stderr == *warning:*$warning ]]
+}

@@ -51,7 +51,7 @@ add_setting() {
 
 @test "agent: follows edits, and keeps its settings through a bad one" {
     cluster_start --no-aggregator --nodes 1 --share /shared
-    agent_said 'node n1, 8 checks'
+    agent_said 'node n1, 11 checks'
     add_setting 'Check=disk Path=/nowhere'
     agent_said 'disk:/nowhere fail: /nowhere missing'
     put n1 /etc/shealth/shealth.conf <<<$'Interval=1s\nTimout=2s'
@@ -61,7 +61,7 @@ add_setting() {
     agent_said 'config ok'
     put n1 /etc/fstab </dev/null
     lose_mount n1 /shared
-    agent_said 'node n1, 7 checks'
+    agent_said 'node n1, 10 checks'
     not has_logged n1 agent 'mount:/shared fail|cannot listen'
 }
 
@@ -70,7 +70,7 @@ add_setting() {
     on n1 sed -i '$a SlurmdPort=7000' /etc/slurm/slurm.conf
     restart n1 slurmd
     signal n1 agent HUP
-    wait_until 20 prints 2 grep -c 'node n1, 7 checks' "$LAB/log/n1.agent"
+    wait_until 20 prints 2 grep -c 'node n1, 10 checks' "$LAB/log/n1.agent"
     wait_until 20 prints '' hook n1
 }
 
@@ -79,9 +79,9 @@ add_setting() {
         --conf 'Check=disk Path=/tmp Action=off'
     start n1 agent
     agent_said 'config warn: shealth.conf has 2 mistakes'
-    agent_said 'node n1, 6 checks'
+    agent_said 'node n1, 9 checks'
     put n1 /etc/shealth/gone.conf <<<'Check=dns Action=off'
-    agent_said 'node n1, 5 checks'
+    agent_said 'node n1, 8 checks'
     on n1 sed -i 's/Check=future/Check=another/' /etc/shealth/shealth.conf
     agent_said "config warn: configuration not reloaded .*unknown check 'another'"
 }
@@ -90,7 +90,7 @@ add_setting() {
     cluster_start --slurm-only --nodes 1 --share /shared
     on n1 cp /etc/shealth/shealth.conf /shared
     start n1 agent -f /shared/shealth.conf
-    agent_said 'node n1, 8 checks'
+    agent_said 'node n1, 11 checks'
     hang_mount n1 /shared
     signal n1 agent HUP
     agent_said 'config warn: configuration unreachable'

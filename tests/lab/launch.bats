@@ -3,6 +3,12 @@
 # shellcheck disable=SC2016 # quoted scripts are expanded on the hosts
 
 load lib/lab
+load lib/systemd
+
+STEPD=/usr/sbin/slurmstepd
+[[ ${LAB_SLURM:-} != /* ]] || STEPD=$LAB_SLURM/sbin/slurmstepd
+
+teardown() { systemd_cluster_stop; }
 
 # Slurm may have drained the node for the last job's failure.
 is_back() {
@@ -26,7 +32,7 @@ job_fails() {
 # each_stops_jobs: reads lines of SUMMARY|FAULT|REPAIR.
 each_stops_jobs() {
     local summary fault repair
-    job_works
+    wait_until 60 job_works
     while IFS='|' read -r summary fault repair; do
         echo "$fault"
         on n1 sh -ec "$fault" </dev/null
@@ -34,8 +40,9 @@ each_stops_jobs() {
         job_fails
         on n1 sh -ec "$repair" </dev/null
         finds n1
+        # Slurm's late reaction to the failed job may hit the next one.
+        wait_until 60 job_works
     done
-    job_works
 }
 
 configure_slurm() {
@@ -55,9 +62,9 @@ says() { prints "*$1*" on n1 sh -c 'shealth check; true'; }
     local job
     job=$(submit_job 'echo ran')
     wait_until 30 is_drained n1 'shealth: TaskProlog missing (/usr/bin/true: No such file*'
-    on n2 mv /usr/sbin/slurmstepd /usr/sbin/kept
+    on n2 mv "$STEPD" /opt
     shealth recheck n2 || true
-    wait_until 30 is_drained n2 'shealth: slurmstepd missing (/usr/sbin/slurmstepd: No such file*'
+    wait_until 30 is_drained n2 "shealth: slurmstepd missing ($STEPD: No such file*"
     wait_until 60 prints COMPLETED job_state "$job"
     prints n3 job_node "$job"
 }
@@ -94,7 +101,7 @@ END
     local lib
     lib=$(on n1 grep -om1 '/.*/libslurmfull' "/proc/$(pid_of n1 slurmd)/maps") && lib=${lib%/*}
     each_stops_jobs <<END
-slurmstepd missing|mv /usr/sbin/slurmstepd /opt|mv /opt/slurmstepd /usr/sbin
+slurmstepd missing|mv $STEPD /opt|mv /opt/slurmstepd $STEPD
 SPANK plugin missing|mkdir /etc/slurm/plugstack.d; echo required /opt/x.so >/etc/slurm/plugstack.d/x|rm -r /etc/slurm/plugstack.d
 Prolog missing|mv /opt/prolog.d/a /opt|mv /opt/a /opt/prolog.d
 Prolog cannot run|touch /opt/prolog.d/README|rm /opt/prolog.d/README
@@ -115,7 +122,8 @@ END
     put n1 /opt/init 755 <<<'#!/bin/sh'
     local mount='mount -t tmpfs -o size=8m,nr_inodes=50 local /mnt; mkdir -p /mnt/jobs/n1'
     on n1 sh -ec "$mount"
-    restart ctl slurmctld && restart n1 slurmd
+    restart ctl slurmctld
+    restart n1 slurmd
     each_stops_jobs <<END
 BasePath missing|umount -l /mnt|$mount
 BasePath full|head -c 8M /dev/zero >/mnt/filler|rm /mnt/filler
@@ -127,7 +135,7 @@ END
     finds n1
     on n1 sh -c 'umount -l /mnt; mkdir -p /mnt/jobs/n1'
     finds n1 'launch warn BasePath not mounted'
-    job_works
+    wait_until 60 job_works
 }
 
 # bats test_tags=slow
@@ -147,7 +155,7 @@ END
     finds n1 'launch warn slurmd older than the node list'
     restart n1 slurmd
     finds n1
-    on n1 sh -ec 'file=$(realpath /usr/sbin/slurmd); cp "$file" "$file.new"; mv "$file.new" "$file"'
+    on n1 sh -ec 'file=$(realpath "$(command -v slurmd)"); cp "$file" "$file.new"; mv "$file.new" "$file"'
     finds n1 'launch warn slurmd older than its package'
     restart n1 slurmd
     finds n1
@@ -175,9 +183,24 @@ END
     on n1 socat -u /dev/null TCP:n1:6818
     stop n1 slurmd
     says 'slurmd down (no slurmd process)'
-    on n1 mv /usr/sbin/slurmstepd /opt
+    on n1 mv "$STEPD" /opt
     not on n1 slurmd -D
-    local error="slurmd's log ends with fatal: Unable to find slurmstepd file at /usr/sbin/slurmstepd"
+    local error="slurmd's log ends with fatal: Unable to find slurmstepd file at $STEPD"
     says "slurmd down (no slurmd process; $error)*port 6818 closed (*; $error)"
     wait_until 30 prints "*$error*" shealth why n1
+}
+
+# bats test_tags=slow
+@test "slurmd: with no log file, its last error comes from systemd's journal" {
+    # Without this, nothing that 22.05 says in the foreground reaches the journal.
+    cluster_start --slurm-only --nodes 1 --slurm SlurmdSyslogDebug=error
+    stop n1 slurmd
+    systemd_boot n1
+    on n1 rm /etc/systemd/system/service.d/log.conf
+    # The kernel is this machine's.
+    put n1 /etc/systemd/journald.conf <<<$'[Journal]\nStorage=volatile\nReadKMsg=no\nAudit='
+    on n1 systemctl mask systemd-journald-audit.socket
+    put n1 /etc/systemd/system/slurmd.service <<<$'[Service]\nExecStart=/usr/sbin/slurmd -D -d /opt/gone'
+    on n1 sh -c 'systemctl daemon-reload && systemctl start systemd-journald systemd-journald-dev-log.socket && systemctl start slurmd'
+    wait_until 30 says "no slurmd process; slurmd's log ends with fatal: Unable to find slurmstepd file at /opt/gone"
 }
