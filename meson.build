@@ -33,6 +33,9 @@ strict = [
 
 subdir('proto')
 
+# Only aggregator/core may change the fleet: see fleet.h.
+fleet_read_only = declare_dependency(compile_args: '-DCORE_ONLY=const')
+
 # Each folder is one static library, and this is all that it may use, with what those use in turn.
 layers = [
   ['common', [], [dependency('libuv'), dependency('munge')]],
@@ -45,9 +48,15 @@ layers = [
   ['agent/checks', ['agent/sys', 'common/config'], []],
   ['agent', ['agent/checks', 'proto'], []],
 
-  ['aggregator', ['proto', 'common/slurm/topology'], [dependency('jansson'), dependency('sqlite3'), dependency('libcurl'), dependency('libmicrohttpd')]],
+  ['aggregator/core', ['proto'], []],
+  ['aggregator/store', ['aggregator/core'], [fleet_read_only, dependency('sqlite3')]],
+  ['aggregator/control', ['aggregator/store', 'common/slurm/topology'], [dependency('jansson'), dependency('libcurl')]],
+  ['aggregator/server', ['aggregator/control'], []],
+  ['aggregator/api', ['aggregator/server'], []],
+  ['aggregator/outputs', ['aggregator/api'], [dependency('libmicrohttpd')]],
+  ['aggregator', ['aggregator/outputs'], []],
 
-  ['cli', ['agent', 'common/slurm/topology'], [dependency('jansson'), dependency('smartcols')]],
+  ['cli', ['agent', 'aggregator/core',  'common/slurm/topology'], [dependency('jansson'), dependency('smartcols')]],
 ]
 programs = {
   'shealth': ['cli/main.c', 'cli', 'bindir'],

@@ -31,10 +31,10 @@ static int change(const struct invocation *invocation, char *verb)
     (invocation->json ? output_json : print_outcomes)(reply);
     bool failed = false, skipped = flag_field(reply, "needs_yes"), forceable = false;
     EACH_ITEM (node, reply, "nodes") {
-        const char *why = text_field(node, "why");
+
         failed |= text_is(text_field(node, "outcome"), "failed");
         skipped |= text_is(text_field(node, "outcome"), "skipped");
-        forceable |= text_after(why, "still fails") || text_after(why, "someone else's");
+        forceable |= flag_field(node, "forceable");
     }
     if (forceable && !invocation->json)
         puts("--force also resumes nodes that still fail or are someone else's.");

@@ -14,7 +14,7 @@
 
 #define QUERY_TIMEOUT (15 * SECOND)
 #define RETRY_DELAY (SECOND / 5)
-#define ORDER_TIMEOUT (3 * MINUTE) /* it waits for nodes and for Slurm */
+#define COMMAND_TIMEOUT (3 * MINUTE) /* it waits for nodes and for Slurm */
 
 const char *text_field(const json_t *object, const char *key)
 {
@@ -31,14 +31,22 @@ bool flag_field(const json_t *object, const char *key)
     return json_is_true(json_object_get(object, key));
 }
 
-static int collect(struct channel *channel, FILE *text, struct err *err)
+/* A long command says what it waits for, and each time gains more time. */
+static int collect(struct channel *channel, int64_t timeout, FILE *text, struct err *err)
 {
+    AUTO_FREE char *shown = NULL;
     for (;;) {
         AUTO_MESSAGE Shealth__Envelope *envelope = channel_receive(channel, err);
         if (!envelope)
             return -1;
         if (envelope->body_case != SHEALTH__ENVELOPE__BODY_REPLY)
             continue;
+        if (*envelope->reply->progress) {
+            channel->deadline = clock_steady() + timeout;
+            if (!text_is(shown, envelope->reply->progress))
+                log_info("%s", envelope->reply->progress);
+            xreplace(&shown, envelope->reply->progress);
+        }
         if (envelope->reply->json.len)
             fwrite(envelope->reply->json.data, 1, envelope->reply->json.len, text);
         if (envelope->reply->last)
@@ -56,21 +64,19 @@ static int dial(struct channel *channel, const struct setup *setup, struct err *
     return status;
 }
 
-static json_t *ask(const struct setup *setup, Shealth__Request *request, int64_t began,
-                   int64_t timeout, struct err *err)
+static json_t *ask(struct channel *channel, const struct setup *setup, Shealth__Request *request,
+                   int64_t began, int64_t timeout, struct err *err)
 {
-    AUTO_CHANNEL struct channel channel = {.fd = -1,
-                                           .deadline = began + MIN(timeout, QUERY_TIMEOUT)};
-    if (dial(&channel, setup, err) < 0)
+    if (dial(channel, setup, err) < 0)
         return NULL;
-    channel.deadline = began + timeout;
+    channel->deadline = began + timeout;
     AUTO_FREE char *text = NULL;
     size_t size = 0;
     AUTO_FCLOSE FILE *stream = must(open_memstream(&text, &size));
     /* If this fails, there may be a refusal to read that says why. */
-    channel_send(&channel, ENVELOPE(REQUEST, request, request), err);
-    if (collect(&channel, stream, err) < 0) {
-        if (clock_steady() >= channel.deadline)
+    channel_send(channel, ENVELOPE(REQUEST, request, request), err);
+    if (collect(channel, timeout, stream, err) < 0) {
+        if (clock_steady() >= channel->deadline)
             err_wrap(err, "the aggregator");
         return NULL;
     }
@@ -88,8 +94,10 @@ json_t *query(const struct setup *setup, Shealth__Request *request, int64_t time
 {
     int64_t began = clock_steady();
     for (;;) {
-        json_t *reply = ask(setup, request, began, timeout, err);
-        if (reply || !strstr(err->text, "; try again") ||
+        AUTO_CHANNEL struct channel channel = {.fd = -1,
+                                               .deadline = began + MIN(timeout, QUERY_TIMEOUT)};
+        json_t *reply = ask(&channel, setup, request, began, timeout, err);
+        if (reply || !channel.try_again ||
             clock_steady() - began >= MIN(timeout, QUERY_TIMEOUT) / 2)
             return reply;
         poll(NULL, 0, RETRY_DELAY);
@@ -138,7 +146,7 @@ json_t *query_command(const struct invocation *invocation, Shealth__Request *req
     struct err err;
     json_t *reply = fill_in(request, invocation, &err) < 0 || hostlist_count(nodes, &err) < 0
                         ? NULL
-                        : query(setup, request, waits ? ORDER_TIMEOUT : QUERY_TIMEOUT, &err);
+                        : query(setup, request, waits ? COMMAND_TIMEOUT : QUERY_TIMEOUT, &err);
     request->nodes = NULL;
     if (!reply)
         log_error("%s", err.text);

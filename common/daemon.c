@@ -3,10 +3,13 @@
 #include <errno.h>
 #include <getopt.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
+#include <sys/un.h>
 
 #include "common/log.h"
 #include "common/process.h"
+#include "common/text.h"
 
 enum { EXIT_USAGE = 3 };
 
@@ -53,6 +56,7 @@ void daemon_stop(struct daemon *daemon)
     static const int ignored[] = {SIGHUP, SIGTERM};
     for (size_t i = 0; i < LENGTH(daemon->signals); i++)
         uv_close((uv_handle_t *)&daemon->signals[i], NULL);
+    uv_close((uv_handle_t *)&daemon->watchdog, NULL);
     for (size_t i = 0; i < LENGTH(ignored); i++)
         signal(ignored[i], SIG_IGN);
     daemon->stop(daemon);
@@ -67,6 +71,28 @@ static void on_signal(uv_signal_t *handle, int number)
         daemon_stop(daemon);
 }
 
+/* One datagram. libsystemd would send the same, and load five more libraries on every node. */
+void daemon_feed_watchdog(void)
+{
+    static const char message[] = "WATCHDOG=1";
+    const char *path = getenv("WATCHDOG_USEC") ? getenv("NOTIFY_SOCKET") : NULL;
+    if (!path)
+        return;
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    text_copy(address.sun_path, sizeof address.sun_path, path);
+    size_t length = offsetof(struct sockaddr_un, sun_path) + strlen(address.sun_path);
+    if (*path == '@')
+        *address.sun_path = '\0';
+    AUTO_CLOSE int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    sendto(fd, message, strlen(message), 0, (struct sockaddr *)&address, (socklen_t)length);
+}
+
+static void on_watchdog(uv_timer_t *timer)
+{
+    (void)timer;
+    daemon_feed_watchdog();
+}
+
 void daemon_init(struct daemon *daemon)
 {
     static const int numbers[] = {SIGHUP, SIGTERM, SIGINT};
@@ -78,6 +104,10 @@ void daemon_init(struct daemon *daemon)
         daemon->signals[i].data = daemon;
         uv_signal_start(&daemon->signals[i], on_signal, numbers[i]);
     }
+    uint64_t limit_ms = strtoull(getenv("WATCHDOG_USEC") ?: "0", NULL, 10) / 1000;
+    daemon_timer(&daemon->loop, &daemon->watchdog, NULL);
+    if (limit_ms)
+        uv_timer_start(&daemon->watchdog, on_watchdog, 0, limit_ms / 3);
 }
 
 void daemon_run(struct daemon *daemon)

@@ -20,6 +20,7 @@ struct daemon {
     void (*stop)(struct daemon *daemon);   /* SIGTERM, SIGINT: close everything on the loop */
     uv_loop_t loop;
     uv_signal_t signals[3];
+    uv_timer_t watchdog;
 };
 
 void daemon_init(struct daemon *daemon);
@@ -27,6 +28,8 @@ void daemon_init(struct daemon *daemon);
 void daemon_run(struct daemon *daemon);
 /* As if SIGTERM had come. */
 void daemon_stop(struct daemon *daemon);
+/* The loop does this by itself, as often as systemd's WatchdogSec= asks. For a long start. */
+void daemon_feed_watchdog(void);
 /* A timer whose data is owner. */
 void daemon_timer(uv_loop_t *loop, uv_timer_t *timer, void *owner);
 /* Calls back once, after a delay that may be negative. */

@@ -74,18 +74,26 @@ bool file_peek(char *buffer, size_t size, const char *path_format, ...)
     return got >= 0;
 }
 
+char *file_search_path(void)
+{
+    AUTO_STRINGS struct strings listed = {0}, absolute = {0};
+    strings_split(&listed, getenv("PATH") ?: "", ":");
+    vec_each (directory, &listed)
+        if (**directory == '/')
+            strings_add(&absolute, *directory);
+    strings_add(&absolute,
+                "/usr/local/bin:/usr/bin:/bin:/usr/local/sbin:/usr/sbin:/sbin:/opt/slurm/bin");
+    return strings_join(&absolute, ":");
+}
+
 char *file_find_program(const char *name)
 {
     AUTO_STRINGS struct strings directories = {0};
-    const char *search_path = getenv("PATH");
-    strings_split(&directories, search_path ? search_path : "", ":");
-    strings_split(&directories,
-                  "/usr/local/bin:/usr/bin:/bin:/usr/local/sbin:/usr/sbin:/sbin:"
-                  "/opt/slurm/bin",
-                  ":");
+    AUTO_FREE char *search_path = file_search_path();
+    strings_split(&directories, search_path, ":");
     vec_each (directory, &directories) {
         char *path = xformat("%s/%s", *directory, name);
-        if (*path == '/' && access(path, X_OK) == 0)
+        if (access(path, X_OK) == 0)
             return path;
         free(path);
     }

@@ -10,8 +10,9 @@ char *file_read(const char *path, size_t limit, size_t *length, struct err *err)
  * False with errno set, and an empty buffer, if it cannot be read. */
 bool file_peek(char *buffer, size_t size, const char *path_format, ...) PRINTF(3, 4);
 
-/* Finds a program on PATH or in the system's directories, since Slurm gives its hooks no PATH.
- * The caller frees the result, which is NULL if there is none. */
+/* PATH, then the system's directories, since Slurm gives its hooks none. The caller frees it. */
+char *file_search_path(void);
+/* Finds a program there. The caller frees the result, which is NULL if there is none. */
 char *file_find_program(const char *name);
 
 /* name, taken from sibling's directory unless it is absolute. The caller frees it. */

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "common/file.h"
@@ -128,8 +129,14 @@ static int load_source(struct kv_file *file, const char *path, struct err *err)
         return err_set(err, "more than %d included files", KV_MAX_FILES);
     size_t length = 0;
     uint64_t stamp = file_stamp(path);
-    char *text = file_read(path, KV_MAX_BYTES, &length, err);
-    bool too_large = !text && errno == EFBIG;
+    struct stat status;
+    /* To open a FIFO waits for a writer. A user may still name one, as in -f <(...). */
+    bool is_fifo =
+        file->sources.count && !stamp && stat(path, &status) == 0 && S_ISFIFO(status.st_mode);
+    if (is_fifo)
+        err_set(err, "cannot include %s: it is a FIFO, not a file", path);
+    char *text = is_fifo ? NULL : file_read(path, KV_MAX_BYTES, &length, err);
+    bool too_large = !text && !is_fifo && errno == EFBIG;
     vec_push(&file->sources, (struct kv_source){xstrdup(path), text ?: xstrdup(""), stamp});
     if (!text)
         return too_large ? -1 : UNREADABLE;

@@ -89,7 +89,7 @@ int net_bind_privileged(int fd, sa_family_t family, unsigned start)
     return 0;
 }
 
-int net_knock(const union address *address)
+int net_probe_port(const union address *address)
 {
     int fd = socket(address->any.sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
     if (fd < 0)

@@ -31,7 +31,7 @@ int net_bind_privileged(int fd, sa_family_t family, unsigned start);
 
 /* Starts a connection whose handshake is never completed if the socket is closed at once, so that
  * slurmd neither sees nor logs it. Returns a socket to poll for writing, or -1 with errno. */
-int net_knock(const union address *address);
+int net_probe_port(const union address *address);
 /* Once the socket is writable: 0 if the connection was accepted, else an errno value. */
 int net_connect_error(int fd);
 /* Waits for that; ETIMEDOUT after the timeout. */

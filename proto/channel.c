@@ -75,6 +75,7 @@ Shealth__Envelope *channel_receive(struct channel *channel, struct err *err)
         length < 0 ? NULL : session_open(&channel->session, bytes, (size_t)length, err);
     if (!envelope || envelope->body_case != SHEALTH__ENVELOPE__BODY_REFUSAL)
         return envelope;
+    channel->try_again = envelope->try_again;
     err_set(err, "%s", envelope->refusal);
     message_free_at(&envelope);
     return NULL;
@@ -101,6 +102,7 @@ static int accept_welcome(struct channel *channel, const struct setup *setup,
     if (!welcome)
         return err_set(err, "the answer is not shealth's");
     if (*welcome->refusal) {
+        channel->try_again = welcome->try_again;
         err_set(err, "refused: %s", welcome->refusal);
         return CHANNEL_REFUSED;
     }

@@ -12,6 +12,7 @@ struct channel {
     int fd;
     struct session session;
     int64_t deadline; /* by clock_steady(), for every call */
+    bool try_again;   /* the peer has refused only because it is busy */
 };
 
 #define AUTO_CHANNEL CLEANUP(channel_close)

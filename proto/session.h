@@ -40,8 +40,7 @@ struct session {
 /* ENVELOPE(HEARTBEAT, heartbeat, EMPTY) is a pointer that lasts for the enclosing block. */
 #define ENVELOPE(CASE, field, value)                                               \
     (&(Shealth__Envelope){PROTOBUF_C_MESSAGE_INIT(&shealth__envelope__descriptor), \
-                          SHEALTH__ENVELOPE__BODY_##CASE,                          \
-                          {.field = (value)}})
+                          .body_case = SHEALTH__ENVELOPE__BODY_##CASE, .field = (value)})
 #define EMPTY (&(Shealth__Empty)SHEALTH__EMPTY__INIT)
 #define AUTO_MESSAGE CLEANUP(message_free_at)
 void message_free_at(void *pointer_to_message);

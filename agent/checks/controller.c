@@ -27,7 +27,7 @@ static void try_host(const char *host, int64_t timeout, struct attempt *attempt)
     union address address;
     if (attempt->reached || net_resolve(host, attempt->port, &address) != 0)
         return;
-    AUTO_CLOSE int fd = net_knock(&address);
+    AUTO_CLOSE int fd = net_probe_port(&address);
     int code = fd < 0 ? errno : net_await_connect(fd, timeout);
     if (code == 0) {
         attempt->reached = host;

@@ -56,7 +56,7 @@ static void probe_port(const struct probe *probe, struct result *result)
                    "%s is %s, which no interface here has", node->address, shown.text);
         return;
     }
-    AUTO_CLOSE int fd = net_knock(&address);
+    AUTO_CLOSE int fd = net_probe_port(&address);
     int code = fd < 0 ? errno : net_await_connect(fd, probe->check->timeout / 2);
     close_at(&fd);
     if (code == 0) {

@@ -57,7 +57,7 @@ static void try_port(void *data)
                    trial->subject, gai_strerror(code));
         return;
     }
-    AUTO_CLOSE int fd = net_knock(&address);
+    AUTO_CLOSE int fd = net_probe_port(&address);
     code = fd < 0 ? errno : net_await_connect(fd, STEP_TIMEOUT / 2);
     if (code)
         result_set(&trial->result, HEALTH_FAIL, "unreachable", "%s port %d: %s", trial->subject,

@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <time.h>
 
-#include "aggregator/evidence.h"
-#include "aggregator/ownership.h"
-#include "aggregator/policy.h"
+#include "aggregator/core/evidence.h"
+#include "aggregator/core/ownership.h"
+#include "aggregator/core/policy.h"
 #include "common/text.h"
 
 enum { REVIEWS = 20 };
@@ -57,8 +57,7 @@ int main(int argc, char **argv)
         report(&fleet, fleet.nodes.items[i], i % 10 < 2 ? i % 10 : SIZE_MAX, now);
     for (int i = 0; i < REVIEWS; i++) {
         now += SECOND / 2;
-        vec_each (node, &fleet.nodes)
-            evidence_age(&fleet, *node, now);
+        evidence_age(&fleet, now);
         policy_review(&fleet, now);
     }
     struct mallinfo2 heap = mallinfo2();

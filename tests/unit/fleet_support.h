@@ -3,9 +3,9 @@
 
 #include "tests/unit/support.h"
 
-#include "aggregator/evidence.h"
-#include "aggregator/ownership.h"
-#include "aggregator/policy.h"
+#include "aggregator/core/evidence.h"
+#include "aggregator/core/ownership.h"
+#include "aggregator/core/policy.h"
 #include "common/text.h"
 
 enum check_id { DISK, SLURMD, MOUNT, DNS, CHECKS };
@@ -111,10 +111,7 @@ static inline void answer(int number)
 
 static inline void add_mute(const char *check, const char *nodes)
 {
-    vec_push(&fleet.mutes,
-             (struct mute){check ? xstrdup(check) : NULL, nodes ? xstrdup(nodes) : NULL,
-                           xstrdup("ada"), xstrdup("at work"), FOREVER});
-    fleet.unsaved = true;
+    mutes_add(&fleet, &(struct mute){(char *)check, (char *)nodes, "ada", "at work", FOREVER});
 }
 
 static inline const struct explanation *review(int number)
@@ -135,7 +132,7 @@ static inline struct change intend(int number)
                             .cause = node_finding(node(number), decision->cause)};
     assert_int_not_equal(change.verb, VERB_NONE);
     ownership_intend(&change, now);
-    ownership_settle(&change, true);
+    ownership_commit(&change);
     return change;
 }
 

@@ -3,8 +3,8 @@ listing = run_command('sh', '-c', 'cd "$0" && ls test_*.c', meson.current_source
 support = static_library('support', 'support.c', dependencies: [uses['agent'], cmocka])
 
 # The simulation stands between the aggregator and its clock, its nodes, Slurm and the disk.
-wrapped = ['aggregator_wake', 'clock_steady', 'clock_wall', 'journal_save', 'peer_ask',
-           'sqlite3_open']
+wrapped = ['background_run', 'clock_steady', 'clock_wall', 'journal_write', 'slurm_backend',
+           'sqlite3_open_v2']
 extras = {
   'test_simulation': declare_dependency(
     sources: files('simulation/daemon.c', 'simulation/hosts.c', 'simulation/rules.c',
@@ -15,7 +15,7 @@ extras = {
 
 foreach source : listing.stdout().split()
   name = source.split('.')[0]
-  program = executable(name, source, link_with: support,
+  program = executable(name, source, link_with: support, c_args: '-DUNIT_TEST',
                        dependencies: [uses['aggregator'], uses['cli'], cmocka, extras.get(name, [])])
   test(name, program, timeout: 300)
 endforeach

@@ -1,7 +1,7 @@
 /* The limits are kept in file scope, so each test starts a day after the last. */
 #include "tests/unit/support.h"
 
-#include "aggregator/admission.h"
+#include "aggregator/server/admission.h"
 #include "common/clock.h"
 
 static void test_one_source_cannot_take_every_place(void **state)

@@ -2,7 +2,10 @@
 
 #include <sqlite3.h>
 
-#include "aggregator/journal.h"
+#include "aggregator/core/mutes.h"
+#include "aggregator/store/history.h"
+#include "aggregator/store/journal.h"
+#include "aggregator/store/sql.h"
 #include "common/text.h"
 #include "tests/unit/journal_format_1.h"
 
@@ -45,10 +48,10 @@ static void write_node(const struct node *node)
     WRITE("%s at %s %s, heard %ld %ld, every %ld, flags %d%d%d, spared %ld, struck %ld %ld\n",
           node->name, contact->host ?: "-", contact->boot_id ?: "-", when(contact->heard_at),
           when(contact->reported_at), (long)contact->interval, contact->resident,
-          contact->said_goodbye, contact->mourned, when(node->spared_at), when(node->struck_at[0]),
-          when(node->struck_at[1]));
+          contact->said_goodbye, contact->silence_recorded, when(node->spared_at),
+          when(node->struck_at[0]), when(node->struck_at[1]));
     vec_each (finding, &node->findings)
-        WRITE(" %s %s '%s' '%s' since %ld, incident %u, boot %d\n", finding->topic->name,
+        WRITE(" %s %s '%s' '%s' since %ld, incident %u, boot %d\n", finding->check->name,
               health_name(finding->status), finding->summary, finding->detail, when(finding->since),
               finding->incident, finding->since_boot);
     if (claim)
@@ -56,7 +59,7 @@ static void write_node(const struct node *node)
               claim->reason, claim->former_reason ?: "-", claim->check ?: "-",
               claim->summary ?: "-", claim->by ?: "-", claim->lifted_by ?: "-",
               when(claim->made_at), when(claim->lifting_at), claim->strikes, claim->owned,
-              claim->pending, claim->imagined);
+              claim->pending, claim->observed_only);
 }
 
 static const char *fleet_as_text(void)
@@ -66,10 +69,10 @@ static const char *fleet_as_text(void)
         write_node(*node);
     vec_each (incident, &fleet.incidents)
         WRITE("incident %u of %u %s '%s' since %ld\n", (*incident)->id, fleet.last_incident,
-              (*incident)->topic->name, (*incident)->summary, when((*incident)->opened_at));
+              (*incident)->check->name, (*incident)->summary, when((*incident)->opened_at));
     vec_each (mute, &fleet.mutes)
-        WRITE("mute %s %s %s '%s' until %ld\n", mute->check ?: "-", mute->nodes ?: "-", mute->by,
-              mute->why, when(mute->until));
+        WRITE("mute %s %s %s '%s' until %ld\n", (*mute)->check ?: "-", (*mute)->nodes ?: "-",
+              (*mute)->by, (*mute)->why, when((*mute)->until));
     return text;
 }
 
@@ -85,12 +88,29 @@ static void write_kind(const struct event *event, void *owner)
     WRITE("%s ", event->kind);
 }
 
+static struct sql reader(void)
+{
+    struct sql sql;
+    assert_int_equal(sql_open(&sql, journal_path(journal), SQLITE_OPEN_READONLY, &err), 0);
+    return sql;
+}
+
+static int save(void)
+{
+    struct snapshot snapshot;
+    snapshot_take(&fleet, &snapshot);
+    int status = journal_write(journal, &snapshot, &err);
+    snapshot_release(&fleet, &snapshot, status == 0, clock_steady());
+    return status;
+}
+
 static const char *history(struct history_filter filter,
                            void (*write)(const struct event *, void *))
 {
     *text = '\0';
     filter.limit = filter.limit ?: 100;
-    assert_int_equal(journal_history(journal, &filter, write, NULL, &err), 0);
+    CLEANUP(sql_close) struct sql sql = reader();
+    assert_int_equal(history_events(&sql, &filter, write, NULL, &err), 0);
     return text;
 }
 
@@ -157,7 +177,7 @@ static void test_a_new_database_gives_back_what_was_saved(void **state)
     int64_t at = EPOCH + 1500 + clock_steady() - clock_wall();
     fleet_record(&fleet, (struct event){at, "drain", "ok", "n1", "gpu", .by = "ada", .incident = 7},
                  "'); DROP TABLE claim; --");
-    assert_int_equal(journal_save(journal, &fleet, &err), 0);
+    assert_int_equal(save(), 0);
     assert_true(reopen());
     assert_string_equal(fleet_as_text(), fleet_of_format_1);
     assert_string_equal(history((struct history_filter){0}, write_event),
@@ -172,9 +192,9 @@ static void test_a_save_that_fails_forgets_nothing(void **state)
     node->claim->strikes = 3;
     node->unsaved = true;
     fleet_record(&fleet, (struct event){clock_steady(), "boot"}, "rebooted");
-    assert_int_equal(journal_save(journal, &fleet, &err), -1);
+    assert_int_equal(save(), -1);
     run_sql("DROP TRIGGER refuse");
-    assert_int_equal(journal_save(journal, &fleet, &err), 0);
+    assert_int_equal(save(), 0);
     assert_true(reopen());
     assert_int_equal(fleet_find(&fleet, "n1")->claim->strikes, 3);
     assert_string_equal(history((struct history_filter){.limit = 2}, write_kind), "check boot ");
@@ -200,7 +220,8 @@ static void test_filters(void **state)
     for (size_t i = 0; i < LENGTH(rows); i++)
         assert_string_equal(history(rows[i].filter, write_kind), rows[i].want);
     AUTO_STRINGS struct strings nodes = {0};
-    assert_int_equal(journal_incident_nodes(journal, 7, &nodes, &err), 0);
+    CLEANUP(sql_close) struct sql sql = reader();
+    assert_int_equal(history_incident_nodes(&sql, 7, &nodes, &err), 0);
     assert_true(nodes.count == 1 && strings_have(&nodes, "n1"));
 }
 
@@ -215,7 +236,8 @@ static void test_pruning_keeps_what_is_new_or_claimed(void **state)
     run_sql("DELETE FROM claim");
     assert_int_equal(journal_prune(journal, EPOCH + DAY, &err), 0);
     assert_true(reopen());
-    assert_true(fleet_find(&fleet, "n1") && !fleet_find(&fleet, "n2"));
+    assert_true(fleet_find(&fleet, "n1")->contact.heard_at);
+    assert_false(fleet_find(&fleet, "n2")->contact.heard_at); /* only a mute names it */
 }
 
 static void test_files_that_are_refused(void **state)

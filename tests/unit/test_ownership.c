@@ -81,7 +81,7 @@ static void test_a_new_reason_that_takes_effect_late_is_still_ours(void **state)
     for (int try = 0; try < 2; try++) {
         results[1][DISK].detail = try ? "4 KiB free" : "0 B free";
         report(1);
-        assert_int_equal(intend(1).verb, VERB_RETITLE);
+        assert_int_equal(intend(1).verb, VERB_SET_REASON);
         slurm_shows(1, "IDLE+DRAIN", OURS);
     }
     slurm_shows(1, "IDLE+DRAIN", "shealth: /tmp full (0 B free)");
@@ -94,7 +94,7 @@ static void test_an_erased_reason_is_written_again(void **state)
     set_up_fleet(1);
     drain_for(1, DISK);
     slurm_shows(1, "IDLE+DRAIN", "");
-    assert_int_equal(intend(1).verb, VERB_RETITLE);
+    assert_int_equal(intend(1).verb, VERB_SET_REASON);
     assert_string_equal(node(1)->claim->reason, OURS);
 }
 

@@ -168,7 +168,8 @@ static void test_a_hook_fails_twice_after_a_reboot_too(void **state)
 static void test_a_blocked_port_goes_with_the_agent(void **state)
 {
     set_up_fleet(1);
-    evidence_own(&fleet, node(1), CHECK_OUTSIDE, &(struct result){HEALTH_FAIL}, now, now);
+    evidence_from_controller(&fleet, node(1), CHECK_OUTSIDE, &(struct result){HEALTH_FAIL}, now,
+                             now);
     identify(1, "n1", false, "first");
     assert_int_equal(node_status(node(1)), HEALTH_OK);
 }
@@ -247,8 +248,8 @@ static void test_observing(void **state)
     fleet.settings.enforce = false;
     assert_action(1, "slurm-unread"); /* the real drain may yet take effect */
     set_health(2, DISK, HEALTH_FAIL);
-    ownership_imagine(&fleet,
-                      &(struct change){node(2), VERB_DRAIN, .cause = policy_failure(node(2))}, now);
+    ownership_observe_only(
+        &fleet, &(struct change){node(2), VERB_DRAIN, .cause = policy_failure(node(2))}, now);
     evidence_lost(node(2));
     assert_string_equal(review(2)->brief, "would drain");
     set_health(2, DISK, HEALTH_OK);

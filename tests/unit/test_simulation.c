@@ -38,7 +38,7 @@ static void lose_contact(struct host *host)
         host->cut_off = true;
         host_disconnect(host);
         if (host->node && chance(50))
-            evidence_unverified(&aggregator.fleet, host->node, "wrong key", world.now);
+            evidence_unverified(context->fleet, host->node, "wrong key", world.now);
     } else if (how == 2) {
         host_disconnect(host);
         host->powered = false;
@@ -88,7 +88,7 @@ static void kill_aggregator(struct host *unused)
 
 static void switch_mode(struct host *unused)
 {
-    aggregator.fleet.settings.enforce = world.settings.enforce = chance(85);
+    context->fleet->settings.enforce = world.settings.enforce = chance(85);
     trace(NULL, "Mode is", world.settings.enforce ? "enforce" : "observe");
 }
 
@@ -96,7 +96,7 @@ static void order(struct host *host)
 {
     bool drain = chance(30);
     if (world.running)
-        daemon_order(host, drain, !drain && chance(30));
+        daemon_command(host, drain, !drain && chance(30));
 }
 
 static void mute(struct host *unused)
@@ -136,6 +136,7 @@ static bool move(unsigned moves)
         if (!moves || !world.running)
             return false;
         moved = daemon_turn();
+        moved |= daemon_write();
         moved |= slurm_progress();
         size_t first = pick(HOSTS);
         for (size_t i = 0; !moved && i < HOSTS; i++)
@@ -147,7 +148,7 @@ static bool move(unsigned moves)
 
 static void pass_time(int64_t span, unsigned punctual)
 {
-    struct err ignored;
+
     world.now += span;
     slurm_land_late(true);
     EACH_HOST (host)
@@ -157,7 +158,7 @@ static void pass_time(int64_t span, unsigned punctual)
         return;
     daemon_tick();
     if (pick(10 * SECOND) < span)
-        aggregator_save(&ignored);
+        store_tick(context->store, 365 * DAY, world.now);
 }
 
 static void storm(void)
@@ -200,11 +201,13 @@ static void calm_down(void)
     world.slurm_down = world.disk_full = false;
     if (!world.running)
         daemon_boot();
-    aggregator.fleet.settings.enforce = world.settings.enforce = true;
+    context->fleet->settings.enforce = world.settings.enforce = true;
     EACH_HOST (host)
         host->cut_off = host->frozen = false;
     rest(20 * MINUTE);
     rules_on_rest();
+    store_tick(context->store, 365 * DAY, world.now);
+    move(MAX_MOVES);
     rules_on_history();
 }
 
@@ -217,9 +220,9 @@ static void repair_everything(void)
             host->slots[kind].fault = HEALTH_OK;
     rest(12 * MINUTE);
     rules_on_rest();
-    REQUIRE(NULL, !aggregator.fleet.incidents.count, "an incident never ends");
+    REQUIRE(NULL, !context->fleet->incidents.count, "an incident never ends");
     EACH_HOST (host)
-        daemon_order(host, false, true);
+        daemon_command(host, false, true);
     rest(MINUTE);
     EACH_HOST (host)
         REQUIRE(host, !(host->record.flags & ~(unsigned)SLURM_CLOUD) && !host->node->troubled,
@@ -274,12 +277,12 @@ static void test_the_rules_hold_through_random_events(void **state)
         live(seed);
     print_message("%lu events: %lu drains, %lu new reasons, %lu resumes, %lu late updates, "
                   "%lu incidents, %lu crashes, %lu reads\n",
-                  (unsigned long)lives * EVENTS_IN_A_LIFE, totals.drains, totals.retitles,
+                  (unsigned long)lives * EVENTS_IN_A_LIFE, totals.drains, totals.new_reasons,
                   totals.lifts, totals.late, totals.incidents, totals.crashes, totals.reads);
     /* An aggregator that did nothing would break no safety rule. */
     if (lives >= LIVES)
         assert_true(totals.drains > 10 * lives && totals.lifts > 2 * lives &&
-                    totals.retitles > lives && totals.late > lives && totals.incidents > lives);
+                    totals.new_reasons > lives && totals.late > lives && totals.incidents > lives);
 }
 
 int main(void)

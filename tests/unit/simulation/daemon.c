@@ -3,12 +3,25 @@
 
 #include <sqlite3.h>
 
-#include "aggregator/actuator.h"
-#include "aggregator/policy.h"
-#include "aggregator/roster.h"
+#include "aggregator/control/actuator.h"
+#include "aggregator/control/node_reads.h"
+#include "aggregator/control/slurm.h"
+#include "aggregator/core/node_table.h"
+#include "aggregator/core/policy.h"
+#include "aggregator/store/journal.h"
+#include "common/background.h"
 #include "common/text.h"
 
-static struct fleet *const fleet = &aggregator.fleet;
+static struct fleet the_fleet, *const fleet = &the_fleet;
+static struct setup *setup;
+static struct context the_context;
+struct context *const context = &the_context;
+
+/* A write that the disk has not yet taken. */
+static struct write {
+    background_step *work, *done;
+    void *data;
+} writing;
 static sqlite3 *keeper; /* keeps the database, which is in memory, through a crash */
 static bool woken;
 
@@ -24,45 +37,74 @@ int64_t model_wall(void)
     return world.now;
 }
 
-void model_wake(void) __asm__("__wrap_aggregator_wake");
-void model_wake(void)
+static void wake(void)
 {
     woken = true;
 }
 
-int model_open(const char *path, sqlite3 **db) __asm__("__wrap_sqlite3_open");
+static void review(void)
+{
+    policy_review(fleet, world.now);
+    vec_each (question, &fleet->questions)
+        host_ask(question->node, question->check);
+}
+
+const struct slurm_backend *
+model_backend(const struct context *unused) __asm__("__wrap_slurm_backend");
+const struct slurm_backend *model_backend(const struct context *unused)
+{
+    return &slurm_model;
+}
+
+void model_run(uv_loop_t *, background_step *, background_step *,
+               void *) __asm__("__wrap_background_run");
+void model_run(uv_loop_t *loop, background_step *work, background_step *done, void *data)
+{
+    writing = (struct write){work, done, data};
+}
+
+bool daemon_write(void)
+{
+    struct write write = writing;
+    if (!write.work)
+        return false;
+    writing.work = NULL;
+    write.work(write.data);
+    write.done(write.data);
+    return true;
+}
+
+int real_open(const char *, sqlite3 **, int, const char *) __asm__("__real_sqlite3_open_v2");
+int model_open(const char *path, sqlite3 **db) __asm__("__wrap_sqlite3_open_v2");
 int model_open(const char *path, sqlite3 **db)
 {
-    return sqlite3_open_v2(
+    return real_open(
         "file:journal?mode=memory&cache=shared", db,
         SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX, NULL);
 }
 
-static bool is_intent_unsaved(void)
-{
-    EACH_HOST (host)
-        if (host->node->unsaved && host->node->claim)
-            return true;
-    return false;
-}
+static bool is_certain; /* the write under way cannot fail */
 
-int real_save(struct journal *, struct fleet *, struct err *) __asm__("__real_journal_save");
-int model_save(struct journal *journal, struct fleet *unused,
-               struct err *err) __asm__("__wrap_journal_save");
-int model_save(struct journal *journal, struct fleet *unused, struct err *err)
+int real_write(struct journal *, const struct snapshot *,
+               struct err *) __asm__("__real_journal_write");
+int model_write(struct journal *, const struct snapshot *,
+                struct err *) __asm__("__wrap_journal_write");
+int model_write(struct journal *journal, const struct snapshot *snapshot, struct err *err)
 {
-    unsigned risk = is_intent_unsaved() ? world.mishaps / 8 : 0;
+    unsigned risk = 0;
+    vec_each (node, &snapshot->nodes)
+        risk = node->claim && !is_certain ? world.mishaps / 8 : risk;
     world.killed |= chance(risk);
-    if (world.killed || world.disk_full)
+    if (!is_certain && (world.killed || world.disk_full))
         return err_set(err, "database or disk is full");
-    REQUIRE(NULL, real_save(journal, fleet, err) == 0, err->text);
-    EACH_HOST (host)
-        host->claimed = host->node->claim;
-    world.killed = chance(risk);
+    REQUIRE(NULL, real_write(journal, snapshot, err) == 0, err->text);
+    vec_each (node, &snapshot->nodes)
+        host_of(node)->claimed = node->claim;
+    world.killed |= chance(risk);
     return 0;
 }
 
-static void on_event(const struct fleet *unused, const struct event *event)
+static void on_event(const struct event *event)
 {
     totals.incidents += text_is(event->kind, "incident") && text_is(event->status, "fail");
     if (event->by || !event->status)
@@ -76,9 +118,8 @@ void daemon_create(void)
         xformat("SlurmConf=%s\nMaxDrained=%zu\nPartitionName=small MaxDrained=%zu\n",
                 scratch_file("slurm.conf", "SlurmctldHost=ctl\nNodeName=n[0-7]\n"),
                 world.big_budget, world.small_budget);
-    aggregator.setup = setup_read_strictly(scratch_file("shealth.conf", config));
-    assert_non_null(aggregator.setup);
-    aggregator.slurm = &slurm_model;
+    setup = setup_read_strictly(scratch_file("shealth.conf", config));
+    assert_non_null(setup);
     model_open(NULL, &keeper);
     daemon_boot();
 }
@@ -87,20 +128,23 @@ void daemon_destroy(void)
 {
     daemon_bury();
     sqlite3_close(keeper);
-    setup_free_at(&aggregator.setup);
+    setup_free_at(&setup);
 }
 
 void daemon_boot(void)
 {
     struct err err;
     trace(NULL, "the aggregator starts", "");
-    aggregator.stopping = world.killed = false;
-    aggregator.journal = journal_open(scratch_directory(), fleet, &err);
-    REQUIRE(NULL, aggregator.journal, err.text);
+    world.killed = false;
+    *context = (struct context){.fleet = fleet, .setup = setup, .review = review, .wake = wake};
+    fleet_init(fleet, on_event);
+    context->store = store_open(NULL, scratch_directory(), fleet, &err);
+    REQUIRE(NULL, context->store, err.text);
+    node_table_configure(fleet, setup, &(struct topology){0});
     fleet->settings = world.settings;
-    fleet->listening_since = world.now;
-    fleet->on_event = on_event;
-    roster_configure();
+    fleet_begin_listening(fleet, world.now);
+    node_reads_start(context);
+    actuator_start(context);
     EACH_HOST (host)
         host->node = fleet_find(fleet, host->name);
     world.running = true;
@@ -109,15 +153,17 @@ void daemon_boot(void)
 void daemon_bury(void)
 {
     trace(NULL, "the aggregator is killed", "");
-    aggregator.stopping = world.killed = true;
+    context->stopping = world.killed = true;
     fleet->on_event = NULL;
     actuator_stop();
+    while (daemon_write())
+        continue;
     slurm_abandon_calls();
     EACH_HOST (host) {
         host_disconnect(host);
         host->node = NULL;
     }
-    journal_close(aggregator.journal);
+    store_close(context->store);
     fleet_free(fleet);
     world.running = false;
     totals.crashes++;
@@ -128,19 +174,19 @@ bool daemon_turn(void)
     if (!woken)
         return false;
     woken = false;
-    aggregator_review();
+    context->review();
     actuator_step();
     return true;
 }
 
 void daemon_tick(void)
 {
+    evidence_age(fleet, world.now);
     EACH_HOST (host) {
-        evidence_age(fleet, host->node, world.now);
         if (host->connected && !host->node->contact.live)
             host_disconnect(host);
     }
-    roster_tick(world.now);
+    node_reads_tick(world.now);
     woken = true;
     daemon_turn();
 }
@@ -155,14 +201,14 @@ static void plan_order(struct task *task, int64_t read_at, struct changes *chang
 {
     struct order *order = (struct order *)task;
     struct node *node = order->node;
-    if (node->slurm.read_at < read_at)
+    if (!node->slurm.state || node->slurm.read_at < read_at)
         return;
     enum verb verb =
         (order->drain ? by_hand_drain(fleet, node) : by_hand_resume(node, order->force)).verb;
     if (!verb)
         return;
     struct host *host = host_of(node);
-    REQUIRE(host, order->force || host->seen.owner != STRANGER,
+    REQUIRE(host, !read_at || order->force || host->seen.owner != STRANGER,
             "an order changes someone else's drain without --force");
     host->ordered |= order->drain;
     world.ordering = true;
@@ -175,7 +221,7 @@ static void finish_order(struct task *task, const struct changes *changes, const
     free(task);
 }
 
-void daemon_order(struct host *host, bool drain, bool force)
+void daemon_command(struct host *host, bool drain, bool force)
 {
     trace(host, drain ? "shealth drain" : "shealth resume", force ? "--force" : "");
     struct order *order = xcalloc(1, sizeof *order);
@@ -186,16 +232,17 @@ void daemon_order(struct host *host, bool drain, bool force)
 
 static void add_mute(const char *check, char *nodes, int64_t until)
 {
-    vec_push(&fleet->mutes, (struct mute){check ? xstrdup(check) : NULL, nodes, xstrdup("ada"),
-                                          xstrdup("at work"), until});
+    mutes_add(fleet, &(struct mute){(char *)check, nodes, "ada", "at work", until});
+    free(nodes);
 }
 
 /* Stored at once, whatever else goes wrong, so that the model knows what a restart must load. */
 void daemon_set_mutes(void)
 {
-    vec_each (mute, &fleet->mutes)
-        mute_free(mute);
-    fleet->mutes.count = 0;
+    struct err err;
+    for (enum check_id kind = 0; kind <= KINDS; kind++)
+        mutes_end(fleet, &(struct mute_command){kind < KINDS ? check_names[kind] : NULL}, world.now,
+                  &err);
     if (world.paused_until > world.now)
         add_mute(NULL, NULL, world.paused_until);
     for (enum check_id kind = 0; kind < KINDS; kind++) {
@@ -208,8 +255,11 @@ void daemon_set_mutes(void)
             add_mute(check_names[kind], nodes_fold(&nodes), world.mutes[kind].until);
         free(nodes.items);
     }
-    struct err err;
-    fleet->unsaved = true;
-    REQUIRE(NULL, real_save(aggregator.journal, fleet, &err) == 0, err.text);
+    is_certain = true;
+    for (int i = 0; i < 2; i++) {
+        store_tick(context->store, 365 * DAY, world.now);
+        daemon_write();
+    }
+    is_certain = false;
     woken = true;
 }

@@ -18,7 +18,7 @@ void host_disconnect(struct host *host)
         return;
     host->connected = false;
     evidence_lost(host->node);
-    aggregator_wake();
+    context->wake();
 }
 
 void host_restart_agent(struct host *host)
@@ -97,8 +97,8 @@ static void report(struct host *host)
     Shealth__Report message = SHEALTH__REPORT__INIT;
     message.results = pointers;
     message.n_results = KINDS;
-    evidence_report(&aggregator.fleet, host->node, &message, world.now);
-    aggregator_wake();
+    evidence_report(context->fleet, host->node, &message, world.now);
+    context->wake();
 }
 
 static void call_aggregator(struct host *host)
@@ -109,13 +109,13 @@ static void call_aggregator(struct host *host)
     identity.resident = !host->hook_only;
     identity.interval = world.settings.interval;
     identity.boot_id = boot_id;
-    evidence_identity(&aggregator.fleet, host->node, host->name, &identity, &(struct reference){0},
+    evidence_identity(context->fleet, host->node, host->name, &identity, &(struct reference){0},
                       world.now);
     if (!host->hook_only) {
         trace(host, "connects", "");
         evidence_lost(host->node);
     }
-    evidence_proof(&aggregator.fleet, host->node, CREDENTIAL_GOOD, 0, world.now, world.now);
+    evidence_proof(context->fleet, host->node, CREDENTIAL_GOOD, 0, world.now, world.now);
     host->connected = !host->hook_only;
     host->proof_asked = 0;
 }
@@ -142,10 +142,10 @@ bool host_run(struct host *host)
     }
     bool proves = host->connected && host->proof_asked;
     if (proves) {
-        evidence_proof(&aggregator.fleet, host->node, CREDENTIAL_GOOD, 0, host->proof_asked,
+        evidence_proof(context->fleet, host->node, CREDENTIAL_GOOD, 0, host->proof_asked,
                        world.now);
         host->proof_asked = 0;
-        aggregator_wake();
+        context->wake();
     }
     if (news)
         report(host);
@@ -154,16 +154,14 @@ bool host_run(struct host *host)
     return news || proves;
 }
 
-void model_ask(struct node *node, const struct topic *topic, bool forget,
-               int64_t asked_at) __asm__("__wrap_peer_ask");
-void model_ask(struct node *node, const struct topic *topic, bool forget, int64_t asked_at)
+void host_ask(struct node *node, const struct fleet_check *check)
 {
     struct host *host = host_of(node);
     if (!host->connected || host->cut_off)
         return;
     for (enum check_id kind = 0; kind < KINDS; kind++)
-        if (!topic || text_is(topic->name, check_names[kind]))
-            host->slots[kind].asked = asked_at;
-    if (!topic || topic->origin == ORIGIN_PROOF)
-        host->proof_asked = asked_at;
+        if (!check || text_is(check->name, check_names[kind]))
+            host->slots[kind].asked = world.now;
+    if (!check || check->origin == ORIGIN_PROOF)
+        host->proof_asked = world.now;
 }

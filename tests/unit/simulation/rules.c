@@ -2,7 +2,8 @@
 
 #include <sys/param.h>
 
-#include "aggregator/policy.h"
+#include "aggregator/core/policy.h"
+#include "aggregator/store/sql.h"
 #include "common/text.h"
 
 enum {
@@ -37,8 +38,8 @@ void broken(const struct host *host, const char *rule)
     }
     struct explanation words = {""};
     if (host && host->node) {
-        policy_review(&aggregator.fleet, world.now);
-        explain(&aggregator.fleet, host->node, world.now, &words);
+        policy_review(context->fleet, world.now);
+        explain(context->fleet, host->node, world.now, &words);
     }
     fail_msg("SEED=%llu: %s: %s (Slurm's reason is '%s'; the action is '%s')",
              (unsigned long long)world.seed, host ? host->name : "the cluster", rule,
@@ -166,7 +167,7 @@ static void judge_lift(const struct host *host, enum verb verb)
 void rules_on_update(struct host *host, enum verb verb, const char *reason, int64_t read_at)
 {
     REQUIRE(host, read_at && host->seen_at >= read_at, "changed without a fresh read");
-    REQUIRE(host, verb >= VERB_UNDRAIN || (text_after(reason, "shealth: ") && host->claimed),
+    REQUIRE(host, verb_lifts(verb) || (text_after(reason, "shealth: ") && host->claimed),
             "changed before the intent was journalled");
     if (world.ordering)
         return;
@@ -178,8 +179,8 @@ void rules_on_update(struct host *host, enum verb verb, const char *reason, int6
     }
     REQUIRE(host, host->seen.owner == POLICY || host->seen.owner == UNCLEAR,
             "someone else's drain is changed");
-    if (verb == VERB_RETITLE)
-        totals.retitles++;
+    if (verb == VERB_SET_REASON)
+        totals.new_reasons++;
     else
         judge_lift(host, verb);
 }
@@ -195,7 +196,7 @@ void rules_on_step(void)
         if (!world.running || world.killed)
             continue;
         const struct claim *claim = host->node->claim;
-        REQUIRE(host, !is_automatic(host) || (claim && !claim->imagined), "ownership is lost");
+        REQUIRE(host, !is_automatic(host) || (claim && !claim->observed_only), "ownership is lost");
     }
     REQUIRE(NULL, big <= world.big_budget && small_alone <= world.small_budget,
             "the budget is exceeded");
@@ -247,7 +248,7 @@ static void follow_history(const struct event *event, void *owner)
 {
     if (!event->node || !text_list_has("drain,resume,release", event->kind))
         return;
-    const struct host *host = host_of(fleet_find(&aggregator.fleet, event->node));
+    const struct host *host = host_of(fleet_find(context->fleet, event->node));
     bool *drained = (bool *)owner + (host - world.hosts), drains = text_is(event->kind, "drain");
     REQUIRE(host, !text_is(event->by, "shealth") || drains != *drained,
             "the history has lost or repeated a change");
@@ -257,11 +258,12 @@ static void follow_history(const struct event *event, void *owner)
 void rules_on_history(void)
 {
     bool drained[HOSTS] = {0};
+    CLEANUP(sql_close) struct sql sql;
     struct err err;
     REQUIRE(NULL,
-            aggregator_save(&err) == 0 &&
-                journal_history(aggregator.journal, &(struct history_filter){.limit = INT64_MAX},
-                                follow_history, drained, &err) == 0,
+            sql_open(&sql, "", 0, &err) == 0 &&
+                history_events(&sql, &(struct history_filter){.limit = INT64_MAX}, follow_history,
+                               drained, &err) == 0,
             err.text);
     EACH_HOST (host)
         REQUIRE(host, drained[host - world.hosts] || !is_automatic(host),

@@ -1,6 +1,6 @@
 #include "tests/unit/simulation/world.h"
 
-#include "aggregator/slurm.h"
+#include "aggregator/control/slurm.h"
 #include "common/text.h"
 
 #define LATEST_EFFECT (2 * MINUTE)
@@ -69,7 +69,7 @@ static bool apply(struct host *host, enum verb verb, const char *reason, enum ow
         host->drains += owner == POLICY;
         set_reason(host, reason, owner);
         change_flags(host, SLURM_DRAIN, SLURM_FAIL);
-    } else if (verb == VERB_RETITLE) {
+    } else if (verb == VERB_SET_REASON) {
         bool overwrites = owner == POLICY && host->record.owner != POLICY;
         if (flags & OUT_OF_SERVICE)
             set_reason(host, reason, overwrites ? UNCLEAR : owner);
@@ -118,7 +118,7 @@ void slurm_administer(struct host *host)
     } else if (action == 2) {
         trace(host, "a person edits the reason", "");
         text_format(edited, sizeof edited, "%.200s : ask Ada", host->record.reason);
-        apply(host, VERB_RETITLE, edited, STRANGER);
+        apply(host, VERB_SET_REASON, edited, STRANGER);
     } else if (action == 3) {
         bool down = chance(70);
         trace(host, "a person sets", down ? "DOWN" : "FAIL");
@@ -384,7 +384,8 @@ static struct call *begin_call(void *owner)
     return call;
 }
 
-static void read_nodes(const struct nodes *nodes, slurm_read_done *done, void *owner)
+static void read_nodes(struct context *unused, const struct nodes *nodes, slurm_read_done *done,
+                       void *owner)
 {
     struct call *call = begin_call(owner);
     call->read_done = done;
@@ -394,14 +395,14 @@ static void read_nodes(const struct nodes *nodes, slurm_read_done *done, void *o
         call->update.hosts |= 1U << (host_of(nodes->items[i]) - world.hosts);
 }
 
-static void update_nodes(const struct nodes *nodes, const char *state, const char *reason,
-                         slurm_update_done *done, void *owner)
+static void update_nodes(struct context *unused, const struct nodes *nodes, const char *state,
+                         const char *reason, slurm_update_done *done, void *owner)
 {
     struct call *call = begin_call(owner);
     struct update *update = &call->update;
     call->update_done = done;
     update->owner = world.ordering ? ORDER : POLICY;
-    update->verb = !state                      ? VERB_RETITLE
+    update->verb = !state                      ? VERB_SET_REASON
                    : text_is(state, "DRAIN")   ? VERB_DRAIN
                    : text_is(state, "UNDRAIN") ? VERB_UNDRAIN
                                                : VERB_RESUME;

@@ -11,8 +11,8 @@
 
 #include "tests/unit/support.h"
 
-#include "aggregator/aggregator.h"
-#include "aggregator/ownership.h"
+#include "aggregator/control/context.h"
+#include "aggregator/core/ownership.h"
 
 /* Partition big is n0 to n5, and small is n4 to n7. */
 enum { HOSTS = 8, BIG_END = 6, SMALL_START = 4 };
@@ -81,8 +81,10 @@ extern struct world {
     } mutes[KINDS];
 } world;
 
+extern struct context *const context;
+
 extern struct totals {
-    unsigned long drains, retitles, lifts, late, crashes, incidents, reads;
+    unsigned long drains, new_reasons, lifts, late, crashes, incidents, reads;
 } totals;
 
 #define EACH_HOST(it) for (__auto_type(it) = world.hosts; (it) < world.hosts + HOSTS; (it)++)
@@ -119,6 +121,7 @@ void slurm_land_late(bool overdue_only);
 void slurm_abandon_calls(void);
 size_t slurm_drains_under_way(const struct host *host);
 
+void host_ask(struct node *node, const struct fleet_check *check);
 void host_boot(struct host *host);
 void host_disconnect(struct host *host);
 void host_restart_agent(struct host *host);
@@ -133,7 +136,9 @@ void daemon_bury(void);
 void daemon_tick(void);
 /* False if nothing had woken it. */
 bool daemon_turn(void);
-void daemon_order(struct host *host, bool drain, bool force);
+/* Lets the disk finish one write. False if none is under way. */
+bool daemon_write(void);
+void daemon_command(struct host *host, bool drain, bool force);
 void daemon_set_mutes(void);
 
 void rules_on_update(struct host *host, enum verb verb, const char *reason, int64_t read_at);

@@ -1,0 +1,289 @@
+#include "aggregator/api/admin_commands.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "aggregator/api/describe.h"
+#include "aggregator/api/request.h"
+#include "aggregator/control/actuator.h"
+#include "aggregator/core/policy.h"
+#include "aggregator/server/server.h"
+#include "common/text.h"
+
+#define MAX_RECHECK_WAIT MINUTE
+enum { LARGE_CHANGE = 10 };
+
+struct command {
+    struct task task;
+    const struct context *context;
+    struct caller caller;
+    enum { COMMAND_RECHECK, COMMAND_DRAIN, COMMAND_RESUME } kind;
+    char *by, *message;
+    bool force, preview;
+    struct strings members; /* of its incident, from the history */
+    unsigned incident;
+    int64_t asked_at;
+    json_t *outcomes; /* by node name, of those that are not sent to Slurm */
+};
+
+static VEC(struct command *) rechecking;
+
+static void command_free(struct command *command)
+{
+    strings_free(&command->members);
+    json_decref(command->outcomes);
+    free(command->task.nodes.items);
+    free(command->by);
+    free(command->message);
+    free(command);
+}
+
+static void refuse(struct command *command, const char *cause)
+{
+    command->caller.refuse(command->caller.owner, cause, false);
+    command_free(command);
+}
+
+static void set_outcome(struct command *command, const struct node *node, const char *outcome,
+                        const char *why)
+{
+    json_object_set_new(
+        command->outcomes, node->name,
+        json_pack("{ss ss ss*}", "node", node->name, "outcome", outcome, "why", why));
+}
+
+static void plan(struct task *task, int64_t read_at, struct changes *changes)
+{
+    struct command *command = (struct command *)task;
+    bool drains = command->kind == COMMAND_DRAIN;
+    json_object_clear(command->outcomes);
+    vec_each (entry, &task->nodes) {
+        struct node *node = *entry;
+        if (!node->slurm.state || node->slurm.read_at < read_at) {
+            set_outcome(command, node, "skipped", "slurmctld does not list it");
+            continue;
+        }
+        struct ruling ruling = drains ? by_hand_drain(command->context->fleet, node)
+                                      : by_hand_resume(node, command->force);
+        if (!ruling.verb)
+            set_outcome(command, node, ruling.outcome, ruling.why);
+        else if (command->preview)
+            set_outcome(command, node, drains ? "would drain" : "would resume", NULL);
+        else
+            vec_push(changes, (struct change){node, ruling.verb, command->by, command->message});
+        if (ruling.forceable)
+            json_object_set_new(json_object_get(command->outcomes, node->name), "forceable",
+                                json_true());
+    }
+    if (!read_at) /* only a fresh read gives an outcome */
+        json_object_clear(command->outcomes);
+}
+
+/* The error does not matter: Slurm has the change, and its claim was journalled before. */
+static void report_outcomes(const char *error, void *owner)
+{
+    (void)error;
+    struct command *command = owner;
+    struct reply reply = reply_begin(&command->caller, "nodes");
+    vec_each (node, &command->task.nodes)
+        reply_add(&reply, json_incref(json_object_get(command->outcomes, (*node)->name)));
+    reply_end(&reply, json_pack("{sb}", "needs_yes", command->preview));
+    command_free(command);
+}
+
+static void finish(struct task *task, const struct changes *changes, const char *error)
+{
+    struct command *command = (struct command *)task;
+    vec_each (change, changes)
+        if (change->done)
+            set_outcome(command, change->node,
+                        command->kind == COMMAND_DRAIN ? "drained" : "resumed", NULL);
+    AUTO_FREE char *cause = text_clean(xstrdup(error ?: "its state in Slurm keeps changing"));
+    vec_each (node, &task->nodes)
+        if (!json_object_get(command->outcomes, (*node)->name))
+            set_outcome(command, *node, "failed", cause);
+    store_save(command->context->store, report_outcomes, command);
+}
+
+static struct command *command_new(struct request *request, int kind)
+{
+    const Shealth__Request *fields = request->fields;
+    struct command *command = xcalloc(1, sizeof *command);
+    *command = (struct command){
+        .task = {request->nodes, plan, finish},
+        .context = request->context,
+        .caller = request->caller,
+        .kind = kind,
+        .by = xstrdup(request->admin),
+        .message = text_clean(xstrdup(fields->text)),
+        .force = fields->force,
+        .preview = !fields->yes,
+        .incident = fields->incident,
+        .asked_at = request->now,
+        .outcomes = json_object(),
+    };
+    request->nodes = (struct nodes){0};
+    command->caller.progress(command->caller.owner, "");
+    return command;
+}
+
+static void submit(struct command *command)
+{
+    if (command->task.nodes.count)
+        actuator_submit(&command->task);
+    else
+        finish(&command->task, &(struct changes){0}, NULL);
+}
+
+static bool has_answered(const struct node *node, int64_t asked_at)
+{
+    vec_each (finding, &node->findings) {
+        enum origin origin = finding->check->origin;
+        if (finding->asked_at < asked_at &&
+            (origin == ORIGIN_AGENT || (origin == ORIGIN_PROOF && finding->status != HEALTH_OK)))
+            return false;
+    }
+    return node->contact.live;
+}
+
+static bool is_waiting(const struct command *command, int64_t now)
+{
+    if (now - command->asked_at >=
+        MIN(2 * command->context->fleet->settings.timeout + SECOND, MAX_RECHECK_WAIT))
+        return false;
+    vec_each (node, &command->task.nodes)
+        if ((*node)->contact.peer && !has_answered(*node, command->asked_at))
+            return true;
+    return false;
+}
+
+static void report_recheck(struct command *command, int64_t now)
+{
+    const struct fleet *fleet = command->context->fleet;
+    struct reply reply = reply_begin(&command->caller, "nodes");
+    vec_each (node, &command->task.nodes) {
+        json_t *described = describe_node(fleet, *node, DEPTH_PROBLEMS, now);
+        json_object_set_new(described, "answered",
+                            json_boolean(has_answered(*node, command->asked_at)));
+        reply_add(&reply, described);
+    }
+    reply_end(&reply, describe_cluster(fleet));
+    command_free(command);
+}
+
+void admin_commands_review(void)
+{
+    int64_t now = clock_steady();
+    for (size_t i = rechecking.count; i-- > 0;) {
+        struct command *command = rechecking.items[i];
+        if (is_waiting(command, now))
+            continue;
+        vec_remove(&rechecking, command);
+        if (command->kind == COMMAND_RECHECK)
+            report_recheck(command, now);
+        else
+            submit(command);
+    }
+}
+
+/* A resume also makes a node forget what it has latched, but only a node that it may resume. */
+static void recheck_first(struct command *command)
+{
+    vec_each (node, &command->task.nodes)
+        peer_ask(*node, NULL,
+                 command->kind == COMMAND_RESUME && (command->force || !ownership_is_theirs(*node)),
+                 command->asked_at);
+    vec_push(&rechecking, command);
+}
+
+static void begin(struct command *command)
+{
+    size_t count = command->task.nodes.count;
+    command->preview &=
+        count > LARGE_CHANGE || (count > 2 && 2 * count > command->context->fleet->nodes.count);
+    (command->kind == COMMAND_DRAIN || command->preview ? submit : recheck_first)(command);
+}
+
+static int require_selection(const struct request *request, struct err *err)
+{
+    unsigned id = request->fields->incident;
+    if (!id)
+        return request->selected ? 0 : err_set(err, "name the nodes, or an incident");
+    if (request->selected)
+        return err_set(err, "name either nodes or an incident");
+    return id > request->fleet->last_incident ? err_set(err, "there is no incident %u", id) : 0;
+}
+
+int admin_recheck(struct request *request, struct err *err)
+{
+    (void)err;
+    recheck_first(command_new(request, COMMAND_RECHECK));
+    return 0;
+}
+
+static int select_failing(struct request *request, unsigned id, struct err *err)
+{
+    request->nodes.count = 0;
+    vec_each (incident, &request->fleet->incidents) {
+        if ((*incident)->id != id)
+            continue;
+        vec_each (node, &(*incident)->check->failing)
+            vec_push(&request->nodes, *node);
+        return 0;
+    }
+    return err_set(err, "incident %u is over", id);
+}
+
+int admin_drain(struct request *request, struct err *err)
+{
+    const Shealth__Request *fields = request->fields;
+    if (!fields->text[strspn(fields->text, " \t\r\n")])
+        return err_set(err, "say why, with -m TEXT");
+    if (require_selection(request, err) < 0 ||
+        (fields->incident && select_failing(request, fields->incident, err) < 0))
+        return -1;
+    begin(command_new(request, COMMAND_DRAIN));
+    return 0;
+}
+
+static int read_members(struct sql *sql, void *owner, struct err *err)
+{
+    struct command *command = owner;
+    return history_incident_nodes(sql, command->incident, &command->members, err);
+}
+
+static void on_members(const char *error, void *owner)
+{
+    struct command *command = owner;
+    if (error || command->context->stopping) {
+        refuse(command, error ?: "the aggregator is stopping");
+        return;
+    }
+    command->task.nodes.count = 0;
+    vec_each (name, &command->members) {
+        struct node *node = fleet_find(command->context->fleet, *name);
+        if (node)
+            vec_push(&command->task.nodes, node);
+    }
+    begin(command);
+}
+
+int admin_resume(struct request *request, struct err *err)
+{
+    if (require_selection(request, err) < 0)
+        return -1;
+    struct command *command = command_new(request, COMMAND_RESUME);
+    if (command->incident)
+        store_read(request->context->store, read_members, on_members, command);
+    else
+        begin(command);
+    return 0;
+}
+
+void admin_commands_stop(void)
+{
+    vec_each (command, &rechecking)
+        refuse(*command, "the aggregator is stopping");
+    rechecking.count = 0;
+}

@@ -1,0 +1,12 @@
+/* Keeps the context's site up to date: slurm.conf is followed as it changes, and shealth.conf
+ * waits for a reload. The files are looked at on a thread, one look at a time. */
+#pragma once
+
+#include "aggregator/control/context.h"
+
+/* Takes the setup over. on_change is called for each later site, with the one before it. */
+void site_files_start(struct context *context, struct setup *setup,
+                      void (*on_change)(const struct site *before));
+void site_files_reload(void);
+void site_files_tick(int64_t now);
+void site_files_free(void);

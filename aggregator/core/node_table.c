@@ -1,0 +1,124 @@
+#include "aggregator/core/node_table.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "aggregator/core/ownership.h"
+#include "common/text.h"
+
+#define DEFAULT_HOOK_INTERVAL (5 * MINUTE)
+
+static void take_settings(struct fleet *fleet, const struct config *config,
+                          const struct slurm_conf *slurm)
+{
+    fleet->settings = (struct settings){
+        .enforce = config_number(config, "Mode"),
+        .drain_cloud = config_number(config, "DrainCloudNodes"),
+        .drain_in_incident = config_number(config, "OnIncident"),
+        .returns_to_service = slurm_conf_number(slurm, "ReturnToService", 0) != 0,
+        .prolog_may_fail = text_list_has(slurm_conf_get(slurm, "SchedulerParameters", NULL),
+                                         "nohold_on_prolog_fail"),
+        .interval = config_number(config, "Interval"),
+        .hook_interval =
+            MIN(slurm_conf_number(slurm, "HealthCheckInterval", 0), DAY / SECOND) * SECOND
+                ?: DEFAULT_HOOK_INTERVAL,
+        .timeout = config_number(config, "Timeout"),
+        .grace = config_number(config, "Grace"),
+        .resume_delay = MIN(config_number(config, "ResumeDelay"), FOREVER),
+    };
+}
+
+static void size_partitions(struct fleet *fleet, const struct config *config)
+{
+    vec_each (node, &fleet->nodes)
+        (*node)->slurm.listed = (*node)->slurm.configured || (*node)->slurm.mentions;
+    fleet_size_partitions(fleet);
+    vec_each (partition, &fleet->partitions)
+        (*partition)->budget = config_budget(config, (*partition)->name, (*partition)->size);
+}
+
+static void place_on_switches(struct fleet *fleet, const struct topology *topology)
+{
+    vec_each (leaf, &topology->switches) {
+        vec_each (name, &leaf->nodes) {
+            struct node *node = fleet_find(fleet, *name);
+            if (node && !node->leaf_switch)
+                node->leaf_switch = xstrdup(leaf->name);
+        }
+    }
+}
+
+static void add_configured(struct fleet *fleet, const struct slurm_conf *slurm,
+                           const struct slurm_record *record)
+{
+    AUTO_STRINGS struct strings names = {0};
+    AUTO_FREE char *state = slurm_record_get(slurm, record, "State");
+    struct err ignored;
+    hostlist_expand(record->line->value, &names, &ignored);
+    vec_each (name, &names) {
+        struct node *node = fleet_node(fleet, *name);
+        if (!node)
+            continue;
+        node->slurm.configured = true;
+        if (!node->slurm.state && text_list_has("CLOUD", state ?: ""))
+            node->slurm.flags = SLURM_CLOUD;
+    }
+}
+
+void node_table_configure(struct fleet *fleet, const struct setup *setup,
+                          const struct topology *topology)
+{
+    take_settings(fleet, &setup->config, &setup->slurm);
+    vec_each (node, &fleet->nodes) {
+        (*node)->slurm.configured = false;
+        xreplace(&(*node)->leaf_switch, NULL);
+    }
+    vec_each (record, &setup->slurm.records)
+        add_configured(fleet, &setup->slurm, record);
+    place_on_switches(fleet, topology);
+    size_partitions(fleet, &setup->config);
+}
+
+void node_table_enter_whole(struct fleet *fleet, const struct config *config,
+                            const struct slurm_rows *rows, int64_t read_at, int64_t now)
+{
+    vec_each (node, &fleet->nodes)
+        (*node)->slurm.mentions = 0;
+    vec_each (row, rows) {
+        struct node *node = *row->state ? fleet_node(fleet, row->name) : NULL;
+        if (node)
+            node->slurm.mentions++;
+    }
+    vec_each (row, rows) {
+        struct node *node = fleet_find(fleet, row->name);
+        if (!node || node->slurm.mentions != 1 || !*row->state) /* a Comment can imitate a record */
+            continue;
+        if (!text_is(node->slurm.address, row->address)) {
+            xreplace(&node->slurm.address, row->address);
+            node->port_probe.resolved_at = 0;
+        }
+        node->slurm.port = row->port;
+        fleet_set_partitions(fleet, node, row->partitions);
+        ownership_see(fleet, node, row->state, row->reason, read_at, now);
+    }
+    vec_each (node, &fleet->nodes) /* Slurm 22.05 hides cloud nodes while they are off */
+        if (!(*node)->slurm.mentions && (*node)->slurm.flags & SLURM_CLOUD)
+            (*node)->slurm.flags |= SLURM_POWERED_DOWN;
+    fleet->table_read_at = MAX(fleet->table_read_at, read_at);
+    size_partitions(fleet, config);
+}
+
+void node_table_enter_states(struct fleet *fleet, const struct slurm_rows *rows, int64_t read_at,
+                             int64_t now)
+{
+    vec_each (row, rows) {
+        AUTO_STRINGS struct strings names = {0};
+        struct err ignored;
+        hostlist_expand(row->name, &names, &ignored);
+        vec_each (name, &names) {
+            struct node *node = fleet_find(fleet, *name);
+            if (node)
+                ownership_see(fleet, node, row->state, row->reason, read_at, now);
+        }
+    }
+}

@@ -1,0 +1,8 @@
+/* Prometheus metrics on MetricsListen. */
+#pragma once
+
+#include "aggregator/control/context.h"
+
+int metrics_start(struct context *context, struct err *err);
+void metrics_count(const struct event *event);
+void metrics_stop(void);

@@ -1,0 +1,70 @@
+#include "aggregator/store/history.h"
+
+#include "aggregator/store/schema.h"
+
+/* Every query here takes these arguments, whether or not it uses them all. */
+#define ARGUMENTS(filter)                                                                         \
+    "sllsil", (filter)->nodes_json, (filter)->since, (filter)->until ?: FOREVER, (filter)->check, \
+        (filter)->incident, (filter)->limit
+#define OF_NODES " node IN (SELECT value FROM json_each(?1)) AND"
+#define IN_PERIOD " at BETWEEN ?2 AND ?3"
+#define OF_CHECK " (?4 IS NULL OR instr(check_name || ':', ?4 || ':') = 1)"
+#define OF_INCIDENT " incident > 0 AND incident = ?5 AND"
+
+#define EVENT_COLUMNS "at, kind, status, node, check_name, text, made_by, incident"
+#define EVENTS(where)                                          \
+    "SELECT " EVENT_COLUMNS " FROM (SELECT id, " EVENT_COLUMNS \
+    " FROM history WHERE" where IN_PERIOD " AND" OF_CHECK      \
+    " ORDER BY id DESC LIMIT ?6) ORDER BY id"
+
+int history_events(struct sql *sql, const struct history_filter *filter,
+                   void (*each)(const struct event *event, void *owner), void *owner,
+                   struct err *err)
+{
+    const char *text = filter->incident
+                           ? filter->nodes_json ? EVENTS(OF_NODES OF_INCIDENT) : EVENTS(OF_INCIDENT)
+                       : filter->nodes_json ? EVENTS(OF_NODES)
+                                            : EVENTS("");
+    EACH_ROW (row, sql, text, ARGUMENTS(filter))
+        each(&(struct event){row_number(row, "at"), row_text(row, "kind"), row_text(row, "status"),
+                             row_text(row, "node"), row_text(row, "check_name"),
+                             row_text(row, "text"), row_text(row, "made_by"),
+                             (unsigned)row_number(row, "incident")},
+             owner);
+    return sql_outcome(sql, err);
+}
+
+/* Beside max(), SQLite takes a bare column from the row that has the maximum. */
+#define OFFENDERS(where)                                                                        \
+    "WITH tally AS (SELECT node, check_name, count(*) - sum(onset) AS drains, sum(onset) AS "   \
+    "failures, max(at) AS last"                                                                 \
+    " FROM history INDEXED BY history_of_offences WHERE " OFFENCE " AND" where IN_PERIOD        \
+    " GROUP BY node, check_name HAVING" OF_CHECK "),"                                           \
+    " worst AS (SELECT node, check_name, max(drains * 1000000 + failures) FROM tally GROUP BY " \
+    "node)"                                                                                     \
+    "SELECT node, worst.check_name AS check_name, sum(drains) AS drains, sum(failures) AS "     \
+    "failures, max(last) AS last"                                                               \
+    " FROM tally JOIN worst USING (node) GROUP BY node ORDER BY 3 DESC, 4 DESC, node LIMIT ?6"
+
+int history_offenders(struct sql *sql, const struct history_filter *filter,
+                      void (*each)(const struct offender *offender, void *owner), void *owner,
+                      struct err *err)
+{
+    EACH_ROW (row, sql, filter->nodes_json ? OFFENDERS(OF_NODES) : OFFENDERS(""), ARGUMENTS(filter))
+        each(&(struct offender){row_text(row, "node"), row_text(row, "check_name"),
+                                row_number(row, "drains"), row_number(row, "failures"),
+                                row_number(row, "last")},
+             owner);
+    return sql_outcome(sql, err);
+}
+
+int history_incident_nodes(struct sql *sql, unsigned incident, struct strings *nodes,
+                           struct err *err)
+{
+    EACH_ROW (
+        row, sql,
+        "SELECT DISTINCT node FROM history WHERE incident > 0 AND incident = ? AND kind = 'join'",
+        "i", incident)
+        strings_add(nodes, row_text(row, "node"));
+    return sql_outcome(sql, err);
+}

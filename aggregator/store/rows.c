@@ -1,0 +1,166 @@
+#include "aggregator/store/rows.h"
+
+#include <sys/param.h>
+
+#include "aggregator/core/mutes.h"
+
+#define NODE_COLUMNS                                                                          \
+    "name, host, boot_id, heard_at, reported_at, interval, resident, said_goodbye, mourned, " \
+    "spared_at, struck_at, struck_before"
+
+static void save_node(struct sql *sql, const struct node *node)
+{
+    const struct contact *contact = &node->contact;
+    RUN(sql, "REPLACE INTO node (" NODE_COLUMNS ") VALUES (?,?,?,?,?,?,?,?,?,?,?,?)",
+        "sssttliiittt", node->name, contact->host, contact->boot_id, contact->heard_at,
+        contact->reported_at, contact->interval, contact->resident, contact->said_goodbye,
+        contact->silence_recorded, node->spared_at, node->struck_at[0], node->struck_at[1]);
+}
+
+static void load_nodes(struct sql *sql, struct fleet *fleet)
+{
+    EACH_ROW (row, sql, "SELECT " NODE_COLUMNS " FROM node", "") {
+        const struct node node = {
+            .name = row_text(row, "name"),
+            .contact =
+                {
+                    .host = row_text(row, "host"),
+                    .boot_id = row_text(row, "boot_id"),
+                    .heard_at = row_past(row, "heard_at"),
+                    .reported_at = row_past(row, "reported_at"),
+                    .interval = row_number(row, "interval"),
+                    .resident = row_number(row, "resident"),
+                    .said_goodbye = row_number(row, "said_goodbye"),
+                    .silence_recorded = row_number(row, "mourned"),
+                },
+            .spared_at = row_past(row, "spared_at"),
+            .struck_at = {row_past(row, "struck_at"), row_past(row, "struck_before")},
+        };
+        restore_node(fleet, &node);
+    }
+}
+
+#define FINDING_COLUMNS "node, position, name, status, summary, detail, since, incident, since_boot"
+
+static void save_findings(struct sql *sql, const struct node *node)
+{
+    RUN(sql, "DELETE FROM finding WHERE node = ?", "s", node->name);
+    vec_each (finding, &node->findings)
+        RUN(sql, "INSERT INTO finding (" FINDING_COLUMNS ") VALUES (?,?,?,?,?,?,?,?,?)",
+            "sisisstii", node->name, (int)(finding - node->findings.items), finding->check->name,
+            finding->status, finding->summary, finding->detail, finding->since, finding->incident,
+            finding->since_boot);
+}
+
+static void load_findings(struct sql *sql, struct fleet *fleet)
+{
+    EACH_ROW (row, sql, "SELECT " FINDING_COLUMNS " FROM finding ORDER BY node, position", "") {
+        const struct finding finding = {
+            .status = health_of_number(row_number(row, "status")),
+            .summary = row_text(row, "summary"),
+            .detail = row_text(row, "detail"),
+            .since = row_past(row, "since"),
+            .incident = (unsigned)row_number(row, "incident"),
+            .since_boot = row_number(row, "since_boot") != 0,
+        };
+        restore_finding(fleet, row_text(row, "node"), row_text(row, "name"), &finding);
+    }
+}
+
+#define CLAIM_COLUMNS                                                                             \
+    "node, reason, former_reason, check_name, summary, made_by, lifted_by, made_at, lifting_at, " \
+    "strikes, owned, pending, imagined"
+
+static void save_claim(struct sql *sql, const struct node *node)
+{
+    const struct claim *claim = node->claim;
+    if (claim)
+        RUN(sql, "REPLACE INTO claim (" CLAIM_COLUMNS ") VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?)",
+            "sssssssttiiii", node->name, claim->reason, claim->former_reason, claim->check,
+            claim->summary, claim->by, claim->lifted_by, claim->made_at, claim->lifting_at,
+            claim->strikes, claim->owned, claim->pending, claim->observed_only);
+    else
+        RUN(sql, "DELETE FROM claim WHERE node = ?", "s", node->name);
+}
+
+static void load_claims(struct sql *sql, struct fleet *fleet)
+{
+    EACH_ROW (row, sql, "SELECT " CLAIM_COLUMNS " FROM claim", "") {
+        const struct claim claim = {
+            .reason = row_text(row, "reason"),
+            .former_reason = row_text(row, "former_reason"),
+            .check = row_text(row, "check_name"),
+            .summary = row_text(row, "summary"),
+            .by = row_text(row, "made_by"),
+            .lifted_by = row_text(row, "lifted_by"),
+            .made_at = row_past(row, "made_at"),
+            .lifting_at = row_past(row, "lifting_at"),
+            .strikes = (int)MIN(row_number(row, "strikes"), MAX_STRIKES),
+            .owned = row_number(row, "owned"),
+            .pending = row_number(row, "pending"),
+            .observed_only = row_number(row, "imagined"),
+        };
+        restore_claim(fleet, row_text(row, "node"), &claim);
+    }
+}
+
+#define INCIDENT_COLUMNS "id, check_name, summary, opened_at"
+#define MUTE_COLUMNS "check_name, nodes, made_by, why, until"
+
+static void save_cluster(struct sql *sql, const struct snapshot *snapshot)
+{
+    sql_execute(sql, "DELETE FROM incident; DELETE FROM mute");
+    RUN(sql, "REPLACE INTO counter (name, value) VALUES ('incident', ?)", "i",
+        snapshot->last_incident);
+    vec_each (incident, &snapshot->incidents)
+        RUN(sql, "INSERT INTO incident (" INCIDENT_COLUMNS ") VALUES (?,?,?,?)", "isst",
+            incident->id, incident->check->name, incident->summary, incident->opened_at);
+    vec_each (mute, &snapshot->mutes)
+        RUN(sql, "INSERT INTO mute (" MUTE_COLUMNS ") VALUES (?,?,?,?,?)", "sssst", (*mute)->check,
+            (*mute)->nodes, (*mute)->by, (*mute)->why, (*mute)->until);
+}
+
+static void load_cluster(struct sql *sql, struct fleet *fleet)
+{
+    EACH_ROW (row, sql, "SELECT " INCIDENT_COLUMNS " FROM incident", "")
+        restore_incident(fleet, row_text(row, "check_name"),
+                         &(struct incident){.id = (unsigned)row_number(row, "id"),
+                                            .summary = row_text(row, "summary"),
+                                            .opened_at = row_past(row, "opened_at")});
+    EACH_ROW (row, sql, "SELECT " MUTE_COLUMNS " FROM mute", "")
+        mutes_add(fleet, &(struct mute){row_text(row, "check_name"), row_text(row, "nodes"),
+                                        row_text(row, "made_by"), row_text(row, "why"),
+                                        row_time(row, "until")});
+}
+
+static void save_event(struct sql *sql, const struct event *event)
+{
+    RUN(sql,
+        "INSERT INTO history (at, kind, status, node, check_name, text, made_by, incident, onset) "
+        "VALUES (?,?,?,?,?,?,?,?,?)",
+        "tssssssii", event->at, event->kind, event->status, event->node, event->check, event->text,
+        event->by, event->incident, event->onset);
+}
+
+void rows_save(struct sql *sql, const struct snapshot *snapshot)
+{
+    vec_each (node, &snapshot->nodes) {
+        save_node(sql, node);
+        save_findings(sql, node);
+        save_claim(sql, node);
+    }
+    if (snapshot->has_cluster)
+        save_cluster(sql, snapshot);
+    vec_each (event, &snapshot->events)
+        save_event(sql, event);
+}
+
+void rows_load(struct sql *sql, struct fleet *fleet)
+{
+    load_nodes(sql, fleet);
+    load_findings(sql, fleet);
+    load_claims(sql, fleet);
+    load_cluster(sql, fleet);
+    restore_end(fleet,
+                (unsigned)sql_number(sql, "SELECT value FROM counter WHERE name = 'incident'"));
+}
