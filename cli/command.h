@@ -13,6 +13,7 @@ struct invocation {
     const char *config, *node, *json, *all, *hostlist, *watch, *by, *since, *check, *incident;
     const char *message, *duration, *force, *yes, *forget, *log;
     const char *until, *events, *nodes, *csv, *partition, *status;
+    const char *sacct, *job;
     char **arguments;
     size_t argument_count;
 };
@@ -21,4 +22,4 @@ typedef int command(const struct invocation *invocation);
 command command_check, command_checks, command_config, command_config_suggest, command_doctor,
     command_import_nhc, command_status, command_map, command_why, command_recheck, command_log,
     command_top, command_drain, command_resume, command_mute, command_unmute, command_pause,
-    command_unpause;
+    command_unpause, command_jobs;

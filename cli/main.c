@@ -43,6 +43,7 @@ static const struct flag {
     {"csv", 0, NULL, FIELD(csv), "comma-separated values"},
     {"partition", 'p', "NAME", FIELD(partition), "only the nodes of this partition"},
     {"status", 0, "STATUS", FIELD(status), "only nodes with this status, such as fail,silent"},
+    {"sacct", 0, "FILE", FIELD(sacct), "judge what 'sacct -P' printed (- for standard input)"},
 };
 
 static const struct entry {
@@ -56,6 +57,8 @@ static const struct entry {
     {"why", "NODE", 1, 1, "json", "explain one node, and what happens next", command_why},
     {"log", "[NODES]", 0, ANY, "json,since,check,incident", "show the history", command_log},
     {"top", "[NODES]", 0, ANY, "json,since,check,all", "list the repeat offenders", command_top},
+    {"jobs", "[NODES]", 0, ANY, "json,since,until,all,sacct", "find the nodes on which jobs fail",
+     command_jobs},
     {"recheck", "NODES", 1, ANY, "json", "have nodes run their checks now", command_recheck},
     {"drain", "NODES -m TEXT", 0, ANY, "json,message,incident,yes",
      "drain nodes until you resume them", command_drain},

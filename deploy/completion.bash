@@ -22,11 +22,12 @@ _shealth_nodes() {
 # Prints the words that fit, one a line. Uses the variables of _shealth.
 _shealth_candidates() {
     case $previous in
-    -f | --config) compgen -f -- "$current" ;;
+    -f | --config | --sacct) compgen -f -- "$current" ;;
     -N | --node) _shealth_nodes "${program[@]}" ;;
     --by) printf '%s\n' switch partition ;;
     --check) _shealth_check_types "${program[@]}" ;;
     --since | --for | --incident | -m | --message) ;;
+    --job) ;;
     *) _shealth_operands ;;
     esac
 }
@@ -43,7 +44,7 @@ _shealth_operands() {
     checks) _shealth_check_types "${program[@]}" ;;
     mute | unmute) echo all && _shealth_check_types "${program[@]}" ;;
     import-nhc | doctor*) compgen -f -- "$current" ;;
-    why | status* | map* | log* | top* | recheck* | drain* | resume* | mute* | unmute*)
+    why | status* | map* | log* | top* | jobs* | recheck* | drain* | resume* | mute* | unmute*)
         _shealth_nodes "${program[@]}"
         ;;
     esac
@@ -55,6 +56,7 @@ _shealth() {
         case ${COMP_WORDS[i]} in
         -f | --config) program+=(-f "${COMP_WORDS[++i]}") ;;
         -N | --node | --by | --check | --since | --for | --incident | -m | --message) ((++i)) ;;
+        --sacct | --job) ((++i)) ;;
         -*) ;;
         *) words+=("${COMP_WORDS[i]}") ;;
         esac

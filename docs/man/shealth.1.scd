@@ -39,6 +39,10 @@ Any user may use these, unless Slurm's *PrivateData* hides nodes.
 	List the twenty nodes that failed most, by default in the last 30 days.
 	A failure that follows from another does not count.
 
+*jobs* [*--json*] [*--since* _TIME_] [*--until* _TIME_] [*--all*] [*--sacct* _FILE_] [_NODES_]
+	Name the nodes on which jobs fail that succeed elsewhere, and show each node's jobs of the last
+	day beside its peers'. With *--sacct* it needs no aggregator. See @DOCDIR@/jobs.md.
+
 ## Changing
 
 These are for root, *SlurmUser* and *AdminUsers*.
@@ -111,6 +115,9 @@ These are for root, *SlurmUser* and *AdminUsers*.
 *--since* _TIME_
 	Only the last _TIME_.
 
+*--until* _TIME_
+	Only up to then.
+
 *--check* _CHECK_
 	Only this check, or this type of check.
 
@@ -135,6 +142,9 @@ These are for root, *SlurmUser* and *AdminUsers*.
 
 *--log*
 	Read the log files named, not the cluster. *-* is standard input.
+
+*--sacct* _FILE_
+	Judge the records that *sacct -P* printed. *-* is standard input.
 
 *-h*, *--help*
 	List the commands or, after a command, its options.

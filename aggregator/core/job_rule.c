@@ -1,0 +1,292 @@
+#include "aggregator/core/job_rule.h"
+
+#include <search.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "common/text.h"
+
+#define LOOK_BACK HOUR
+#define LOOK_AHEAD MINUTE /* a black hole fails jobs before their siblings have had time to end */
+#define CHANCE 0.01       /* of a false suspect on any one day */
+
+enum {
+    MIN_FAILURES = 3,
+    /* Of the user's latest jobs elsewhere, at least three and four fifths must have completed. */
+    WITNESSES = 10,
+    MIN_COMPLETED = 3,
+    /* Bounds on what is remembered. One node must not crowd the others out of a user's record, nor
+     * one user the others out of a node's. */
+    USER_JOBS = 32,
+    USER_FAILURES_ON_A_NODE = WITNESSES / 5 + 1,
+    NODE_FAILURES = 32,
+    NODE_FAILURES_OF_A_USER = 8,
+};
+
+struct user_job {
+    struct job_node *node;
+    int64_t end;
+    bool completed;
+};
+
+struct job_user {
+    char *name;
+    VEC(struct user_job) jobs; /* oldest first */
+};
+
+/* Nodes and users both begin with their name. */
+static int by_name(const void *a, const void *b)
+{
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+static void *find(void *const *tree, const char *name)
+{
+    void **found = tfind(&name, tree, by_name);
+    return found ? *found : NULL;
+}
+
+static void *add(void **tree, const char *name, size_t size)
+{
+    char **entry = xcalloc(1, size);
+    *entry = xstrdup(name);
+    must(tsearch(entry, tree, by_name));
+    return entry;
+}
+
+struct job_node *job_rule_find(const struct job_rule *rule, const char *name)
+{
+    return find(&rule->nodes, name);
+}
+
+struct job_node *job_rule_node(struct job_rule *rule, const char *name)
+{
+    return find(&rule->nodes, name) ?: add(&rule->nodes, name, sizeof(struct job_node));
+}
+
+struct job_user *job_rule_user(struct job_rule *rule, const char *name)
+{
+    return find(&rule->users, name) ?: add(&rule->users, name, sizeof(struct job_user));
+}
+
+const char *job_user_name(const struct job_user *user)
+{
+    return user->name;
+}
+
+static void free_node(void *entry)
+{
+    struct job_node *node = entry;
+    free(node->failures.items);
+    free(node->name);
+    free(node);
+}
+
+static void free_user(void *entry)
+{
+    struct job_user *user = entry;
+    free(user->jobs.items);
+    free(user->name);
+    free(user);
+}
+
+void job_rule_free(struct job_rule *rule)
+{
+    tdestroy(rule->nodes, free_node);
+    tdestroy(rule->users, free_user);
+    *rule = (struct job_rule){0};
+}
+
+#define remove_in_order(vec, item) \
+    memmove(item, (item) + 1, (size_t)((vec)->items + --(vec)->count - (item)) * sizeof *(item))
+/* Moves the last item back to its place. */
+#define keep_in_order(vec)                                  \
+    for (__auto_type at = (vec)->items + (vec)->count - 1;  \
+         at > (vec)->items && at[-1].end > at->end; at--) { \
+        __auto_type later = at[-1];                         \
+        at[-1] = *at;                                       \
+        *at = later;                                        \
+    }
+
+static void remember(struct job_user *user, struct user_job job)
+{
+    struct user_job *oldest_alike = NULL;
+    size_t alike = 0;
+    vec_each (old, &user->jobs)
+        if (old->node == job.node && old->completed == job.completed && !alike++)
+            oldest_alike = old;
+    if (alike == (job.completed ? WITNESSES : USER_FAILURES_ON_A_NODE))
+        remove_in_order(&user->jobs, oldest_alike);
+    else if (user->jobs.count == USER_JOBS)
+        remove_in_order(&user->jobs, user->jobs.items);
+    vec_push(&user->jobs, job);
+    keep_in_order(&user->jobs);
+}
+
+static bool fails_several_users(const struct job_node *node)
+{
+    vec_each (failure, &node->failures)
+        if (failure->user != node->failures.items[0].user)
+            return node->failures.count >= MIN_FAILURES;
+    return false;
+}
+
+/* Two black holes would excuse each other. So a failure on a node that fails everybody is not held
+ * against a user whose jobs have gone on completing since. */
+static bool succeeds_elsewhere(const struct job_user *user, const struct job_node *node, int64_t at)
+{
+    size_t completed = 0, failed = 0;
+    for (size_t i = user->jobs.count; i-- > 0 && completed + failed < WITNESSES;) {
+        const struct user_job *job = &user->jobs.items[i];
+        if (job->node == node || job->end < at - LOOK_BACK || job->end > at + LOOK_AHEAD)
+            continue;
+        if (job->completed)
+            completed++;
+        else if (!completed || !fails_several_users(job->node))
+            failed++;
+    }
+    return completed >= MIN_COMPLETED && completed >= 4 * failed;
+}
+
+static void announce(const struct job_rule *rule, struct job_node *node)
+{
+    if (rule->on_change)
+        rule->on_change(node, rule->owner);
+}
+
+/* Returns whether anything changed. */
+static bool judge(struct job_node *node, const struct job_user *user, int64_t since)
+{
+    bool changed = false;
+    vec_each (failure, &node->failures) {
+        if (failure->user != user || failure->end < since)
+            continue;
+        bool counts = succeeds_elsewhere(user, node, failure->end);
+        changed |= counts != failure->counts;
+        failure->counts = counts;
+    }
+    return changed;
+}
+
+/* A node that crashes takes all its jobs along, and that is one failure. */
+static bool is_same_crash(const struct job_node *node, const struct job_end *job)
+{
+    vec_each (old, &node->failures)
+        if (job->outcome == JOB_NODE_FAIL && old->node_fail && llabs(old->end - job->end) <= SECOND)
+            return true;
+    return false;
+}
+
+static void add_failure(struct job_node *node, const struct job_end *job)
+{
+    struct job_failure *second_alike = NULL; /* the first says since when */
+    size_t alike = 0;
+    vec_each (old, &node->failures)
+        if (old->user == job->user && ++alike == 2)
+            second_alike = old;
+    struct job_failure *spare = alike == NODE_FAILURES_OF_A_USER        ? second_alike
+                                : node->failures.count == NODE_FAILURES ? node->failures.items + 1
+                                                                        : NULL;
+    if (spare) {
+        node->unlisted += spare->counts;
+        remove_in_order(&node->failures, spare);
+    }
+    struct job_failure failure = {
+        .user = job->user, .end = job->end, .node_fail = job->outcome == JOB_NODE_FAIL};
+    text_copy(failure.id, sizeof failure.id, job->id);
+    vec_push(&node->failures, failure);
+    keep_in_order(&node->failures);
+}
+
+void job_node_clear(struct job_node *node, int64_t until)
+{
+    node->cleared_at = MAX(node->cleared_at, until);
+    while (node->failures.count && node->failures.items[0].end <= until) {
+        remove_in_order(&node->failures, node->failures.items);
+        node->unlisted = 0;
+    }
+    if (node->failures.count)
+        return;
+    free(node->failures.items);
+    memset(&node->failures, 0, sizeof node->failures);
+}
+
+/* A failure that counted, after which the node ran a job well, shows how often that happens to a
+ * good node. A run of them is taken as one, since it may have been a real fault that has passed. */
+static void take_completion(struct job_rule *rule, const struct job_end *job)
+{
+    if (job->end - rule->halved_at >= DAY) {
+        rule->completed /= 2;
+        rule->failed_by_chance /= 2;
+        rule->halved_at = job->end;
+    }
+    rule->completed += job->alone;
+    if (job->node->drained)
+        return;
+    rule->failed_by_chance += job_rule_verdict(rule, job->node).failed > 0;
+    job_node_clear(job->node, job->end);
+    announce(rule, job->node);
+}
+
+bool job_failed_quickly(enum job_outcome outcome, int64_t start, int64_t end)
+{
+    return outcome >= JOB_FAILED && start && end - start <= QUICK_FAILURE;
+}
+
+void job_rule_take(struct job_rule *rule, const struct job_end *job)
+{
+    struct job_node *node = job->node;
+    if (job->outcome == JOB_COMPLETED)
+        take_completion(rule, job);
+    if (job->outcome == JOB_OTHER || !job->alone)
+        return;
+    if (job_failed_quickly(job->outcome, job->start, job->end) && job->end >= node->cleared_at &&
+        !is_same_crash(node, job)) {
+        job_node_clear(node, job->end - JOB_EVIDENCE_LIFE);
+        add_failure(node, job);
+        judge(node, job->user, job->end);
+        announce(rule, node);
+    }
+    if (job->outcome == JOB_NODE_FAIL) /* no script is to blame for that */
+        return;
+    remember(job->user, (struct user_job){node, job->end, job->outcome == JOB_COMPLETED});
+    int64_t since = job->end - LOOK_AHEAD;
+    vec_each (recent, &job->user->jobs)
+        if (!recent->completed && recent->end >= since && recent->node != node &&
+            judge(recent->node, job->user, since))
+            announce(rule, recent->node);
+}
+
+static bool is_beyond_chance(const struct job_rule *rule, size_t failures)
+{
+    double expected = rule->completed;
+    for (size_t i = 0; i < failures && expected >= CHANCE; i++)
+        expected *= rule->failed_by_chance / rule->completed;
+    return expected < CHANCE;
+}
+
+struct job_verdict job_rule_verdict(const struct job_rule *rule, const struct job_node *node)
+{
+    struct job_verdict verdict = {.failed = node->unlisted};
+    vec_each (failure, &node->failures) {
+        if (!failure->counts)
+            continue;
+        const struct job_failure *first = node->failures.items;
+        while (!first->counts || first->user != failure->user)
+            first++;
+        verdict.users += first == failure;
+        verdict.failed++;
+        verdict.since = verdict.since ?: failure->end;
+        verdict.last = failure->end;
+    }
+    /* Of three in a row, one may lack witnesses. */
+    verdict.suspect = verdict.users && node->failures.count >= MIN_FAILURES &&
+                      verdict.failed >= MIN_FAILURES - 1 && is_beyond_chance(rule, verdict.failed);
+    return verdict;
+}
+
+bool job_verdict_may_drain(const struct job_verdict *verdict, size_t min_users)
+{
+    return verdict->suspect && verdict->failed >= MIN_FAILURES && verdict->users >= min_users;
+}
