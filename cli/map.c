@@ -18,8 +18,8 @@ static const struct cell {
     {"ok", "ok", '.'},
     {"warn", "warn", 'w'},
     {"fail", "fail", 'X'},
-    {"fail", "fail and drained", 'D'},
-    {"warn", "drained", 'd'},
+    {"fail", "bad, and drained or down", 'D'},
+    {"warn", "drained or down", 'd'},
     {"unknown", "unknown", '?'},
     {"silent", "silent", 'S'},
     {"off", "off", '_'},
@@ -29,9 +29,9 @@ static const struct cell {
 static const struct cell *cell_of(const json_t *node)
 {
     const char *meaning = text_field(node, "status");
-    if (*text_field(json_object_get(node, "slurm"), "drained_by") &&
-        text_list_has("ok,warn,fail", meaning))
-        meaning = text_is(meaning, "fail") ? "fail and drained" : "drained";
+    if (json_object_get(node, "out") || *text_field(json_object_get(node, "slurm"), "drained_by"))
+        meaning = text_list_has("fail,silent,unknown", meaning) ? "bad, and drained or down"
+                                                                : "drained or down";
     const struct cell *unknown = NULL;
     for (const struct cell *cell = cells; cell < cells + LENGTH(cells); cell++) {
         if (text_is(cell->meaning, meaning))
@@ -164,6 +164,7 @@ static int show_map(const struct invocation *invocation)
     overview_cluster(reply);
     if (places.count)
         draw(places.items, places.count);
+    overview_reasons(reply);
     free(places.items);
     return 0;
 }

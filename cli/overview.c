@@ -5,11 +5,12 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "aggregator/core/ownership.h"
 #include "cli/folding.h"
 #include "common/clock.h"
 #include "common/text.h"
 
-enum { LABEL_WIDTH = 10, MAX_LIST_WIDTH = 40 };
+enum { LABEL_WIDTH = 10, MAX_LIST_WIDTH = 40, MAX_REASON_WIDTH = 100 };
 
 /* The worst first. */
 static const char *const statuses[] = {"fail",        "unknown", "silent", "warn",
@@ -38,6 +39,9 @@ void overview_summary(const json_t *reply)
     }
     if (number_field(reply, "drained"))
         printf("; %d drained by shealth", (int)number_field(reply, "drained"));
+    if (number_field(reply, "out") > number_field(reply, "drained"))
+        printf("; %d out %s", (int)(number_field(reply, "out") - number_field(reply, "drained")),
+               number_field(reply, "drained") ? "otherwise" : "of service");
     if (number_field(reply, "would_drain"))
         printf("; %d would be drained", (int)number_field(reply, "would_drain"));
     putchar('\n');
@@ -111,16 +115,29 @@ static const char *action_of(const json_t *node)
     return text_field(json_object_get(node, "action"), "summary");
 }
 
-/* Where Slurm has a node out of service for a reason of its own, that belongs in the row. */
+/* The Reason of our own drain, unless the node's row has it as a finding. */
+static const char *our_reason(const json_t *node)
+{
+    const char *cause = text_field(json_object_get(node, "out"), "cause");
+    cause = text_after(cause, REASON_PREFIX) ?: cause;
+    EACH_ITEM (check, node, "checks")
+        if (!*text_field(node, "detail") && !text_is(text_field(check, "status"), "ok") &&
+            text_is(text_field(check, "summary"), cause))
+            return "";
+    return cause;
+}
+
+/* What is done about the node and, if it is out of service, its Reason. */
 static char *slurm_words(const json_t *node)
 {
     const json_t *slurm = json_object_get(node, "slurm");
-    bool theirs =
-        !*text_field(slurm, "drained_by") || text_is(text_field(slurm, "drained_by"), "other");
-    const char *reason = theirs ? text_field(slurm, "reason") : "";
-    if (!*reason)
-        return xstrdup(action_of(node));
-    return xformat("%s: %.60s", *action_of(node) ? action_of(node) : "down in Slurm", reason);
+    const char *action = action_of(node), *owner = text_field(slurm, "drained_by");
+    const char *how = text_field(json_object_get(node, "out"), "how");
+    const char *reason =
+        *owner && !text_is(owner, "other") ? our_reason(node) : text_field(slurm, "reason");
+    bool untold = *how && !text_after(action, how) && !(*owner && text_is(how, "drained"));
+    return xformat("%s%s%s%s%s%.*s", action, untold ? "; " : "", untold ? how : "",
+                   untold ? " in Slurm" : "", *reason ? ": " : "", MAX_REASON_WIDTH, reason);
 }
 
 static void fold_node(struct folding *folding, const json_t *node, bool with_passed_checks)
@@ -141,9 +158,9 @@ static void fold_node(struct folding *folding, const json_t *node, bool with_pas
         folding_add(folding, name, text_field(check, "detail"),
                     (const char *[FOLD_COLUMNS]){
                         verdict, text_field(check, "summary"),
-                        flag_field(check, "muted")                            ? "muted"
-                        : text_is(verdict, status) && !text_is(verdict, "ok") ? action
-                                                                              : ""});
+                        flag_field(check, "muted") && !json_object_get(node, "out") ? "muted"
+                        : text_is(verdict, status) && !text_is(verdict, "ok")       ? action
+                                                                                    : ""});
     }
     if (!shown && (*action || !with_passed_checks))
         folding_add(
@@ -152,14 +169,20 @@ static void fold_node(struct folding *folding, const json_t *node, bool with_pas
                 status, text_is(status, "ok") ? "all checks pass" : "see 'shealth why'", action});
 }
 
-static void add_row(struct libscols_table *table, const struct fold *fold)
+/* One long list would push every row off the screen. --hostlist has them all. */
+static char *list_for_row(const struct fold *fold)
 {
-    AUTO_FREE char *nodes = hostlist_fold(&fold->nodes);
-    AUTO_FREE char *finding =
-        xformat(fold->detail && *fold->detail ? "%s (%s)" : "%s", fold->cells[1], fold->detail);
-    /* One long list would push every row off the screen. --hostlist has them all. */
+    char *nodes = hostlist_fold(&fold->nodes);
     if (isatty(STDOUT_FILENO) && strlen(nodes) > MAX_LIST_WIDTH)
         text_format(nodes + MAX_LIST_WIDTH - 12, 13, "... (%zu)", fold->nodes.count);
+    return nodes;
+}
+
+static void add_row(struct libscols_table *table, const struct fold *fold)
+{
+    AUTO_FREE char *nodes = list_for_row(fold);
+    AUTO_FREE char *finding =
+        xformat(fold->detail && *fold->detail ? "%s (%s)" : "%s", fold->cells[1], fold->detail);
     table_add(table, nodes, fold->cells[0], finding, fold->cells[2]);
 }
 
@@ -173,5 +196,24 @@ void overview_nodes(const json_t *reply, bool with_passed_checks)
         vec_each (fold, &folding.folds)
             if (text_is(fold->cells[0], statuses[i]))
                 add_row(table, fold);
+    table_print(table);
+}
+
+void overview_reasons(const json_t *reply)
+{
+    AUTO_FOLDING struct folding folding = {0};
+    EACH_ITEM (node, reply, "nodes") {
+        const json_t *out = json_object_get(node, "out");
+        if (out)
+            folding_add(
+                &folding, text_field(node, "node"),
+                text_field(json_object_get(node, "slurm"), "reason"),
+                (const char *[FOLD_COLUMNS]){text_field(out, "how"), text_field(out, "cause")});
+    }
+    struct libscols_table *table = table_new("NODES", "OUT", "REASON", NULL);
+    vec_each (fold, &folding.folds) {
+        AUTO_FREE char *nodes = list_for_row(fold);
+        table_add(table, nodes, fold->cells[0], fold->detail ?: fold->cells[1]);
+    }
     table_print(table);
 }

@@ -11,6 +11,8 @@ void overview_cluster(const json_t *reply);
 void overview_mutes(const json_t *reply);
 /* The table of nodes, with equal rows folded. */
 void overview_nodes(const json_t *reply, bool with_passed_checks);
+/* The table of the nodes that are out of service. */
+void overview_reasons(const json_t *reply);
 /* How long before the reply a time in it is. */
 struct short_text overview_age(const json_t *reply, int64_t seconds);
 /* Runs a command again and again on a cleared screen, if --watch is given; else once. */

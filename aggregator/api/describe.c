@@ -78,6 +78,21 @@ static json_t *describe_slurm(const struct node *node)
                      "drained_by", owner, "read_at", describe_time(slurm->read_at));
 }
 
+/* NULL for a node that takes jobs. */
+static json_t *describe_outage(const struct node *node)
+{
+    const struct service *service = &node->service;
+    char cause[CAUSE_SIZE] = "";
+    if (service->kind == DOWNTIME_NONE || !node->slurm.reason)
+        return NULL;
+    if (*node->slurm.reason)
+        downtime_cause(node->slurm.reason, cause);
+    return json_pack("{ss ss sb so}", "how", service_word(node), "cause", cause, "planned",
+                     service->kind != DOWNTIME_FAULT, "since",
+                     service->reason_time ? json_integer(service->reason_time / SECOND)
+                                          : describe_time(service->since));
+}
+
 static json_t *describe_action(const struct fleet *fleet, const struct node *node, bool in_full,
                                int64_t now)
 {
@@ -111,16 +126,16 @@ json_t *describe_node(const struct fleet *fleet, const struct node *node, enum d
         if (depth != DEPTH_PROBLEMS || finding_health(finding) != HEALTH_OK)
             json_array_append_new(checks, describe_finding(fleet, node, finding));
     return json_pack(
-        "{ss ss so so* so* so* so* so* so* so* so so ss* ss* so*}", "node", node->name, "status",
-        status_name(node_status(node)), "checks", checks, "detail", describe_absence(node),
-        "unverified", true_or_absent(!contact->live && contact->unverified), "hook_only",
-        true_or_absent(contact->heard_at && !contact->resident), "heard_at",
+        "{ss ss so so* so* so* so* so* so* so* so so* so ss* ss* so*}", "node", node->name,
+        "status", status_name(node_status(node)), "checks", checks, "detail",
+        describe_absence(node), "unverified", true_or_absent(!contact->live && contact->unverified),
+        "hook_only", true_or_absent(contact->heard_at && !contact->resident), "heard_at",
         describe_time(contact->heard_at), "reported_at", describe_time(contact->reported_at),
         "partition",
         name_or_absent(node->slurm.partitions.count ? node->slurm.partitions.items[0]->name : NULL),
-        "switch", name_or_absent(node->leaf_switch), "slurm", describe_slurm(node), "action",
-        describe_action(fleet, node, in_full, now), "address", in_full ? contact->host : NULL,
-        "version", in_full ? contact->version : NULL, "limits",
+        "switch", name_or_absent(node->leaf_switch), "slurm", describe_slurm(node), "out",
+        describe_outage(node), "action", describe_action(fleet, node, in_full, now), "address",
+        in_full ? contact->host : NULL, "version", in_full ? contact->version : NULL, "limits",
         in_full ? describe_limits(fleet, node) : NULL);
 }
 

@@ -4,16 +4,14 @@
 #include "aggregator/api/describe.h"
 #include "aggregator/api/stored_query.h"
 #include "aggregator/core/ownership.h"
-#include "common/text.h"
 
 enum { MAX_LOG_LINES = 20000, WHY_LOG_LINES = 5, TOP_NODES = 20 };
 
-/* While NHC runs beside us, its drains are worth a look even where we find nothing. */
 static bool is_worth_showing(const struct node *node)
 {
     enum status status = node_status(node);
     return (status != STATUS_OK && status != STATUS_OFF) || node->claim ||
-           (ownership_is_theirs(node) && text_after(node->slurm.reason, "NHC:"));
+           node->service.kind != DOWNTIME_NONE;
 }
 
 int query_status(struct request *request, struct err *err)
@@ -22,11 +20,12 @@ int query_status(struct request *request, struct err *err)
     const struct fleet *fleet = request->fleet;
     const Shealth__Request *fields = request->fields;
     struct reply reply = reply_begin(&request->caller, "nodes");
-    json_int_t counts[STATUS_COUNT] = {0}, drained = 0, would_drain = 0;
+    json_int_t counts[STATUS_COUNT] = {0}, drained = 0, out = 0, would_drain = 0;
     vec_each (entry, &request->nodes) {
         const struct node *node = *entry;
         counts[node_status(node)]++;
         drained += ownership_is_ours(node);
+        out += node->service.kind != DOWNTIME_NONE;
         would_drain += node->claim && node->claim->observed_only;
         if (fields->all_nodes || is_worth_showing(node))
             reply_add(&reply,
@@ -36,10 +35,10 @@ int query_status(struct request *request, struct err *err)
     json_t *by_status = json_object(), *rest = describe_cluster(fleet);
     for (enum status status = 0; status < STATUS_COUNT; status++)
         json_object_set_new(by_status, status_name(status), json_integer(counts[status]));
-    json_object_update_new(rest,
-                           json_pack("{so sI sI so* ss}", "counts", by_status, "drained", drained,
-                                     "would_drain", would_drain, "slurm_read_at",
-                                     describe_time(fleet->table_read_at), "version", VERSION));
+    json_object_update_new(rest, json_pack("{so sI sI sI so* ss}", "counts", by_status, "drained",
+                                           drained, "out", out, "would_drain", would_drain,
+                                           "slurm_read_at", describe_time(fleet->table_read_at),
+                                           "version", VERSION));
     reply_end(&reply, rest);
     return 0;
 }

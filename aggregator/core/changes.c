@@ -124,6 +124,7 @@ void changes_answered(struct fleet *fleet, struct change *change, bool accepted,
     if (accepted) {
         node->slurm.failures = 0;
         ownership_done(fleet, change, now);
+        service_see(fleet, node, NULL, now);
     } else { /* some of it may have been done */
         changes_want_read(node, now);
         changes_back_off(fleet, node, now);

@@ -208,6 +208,7 @@ void explain(const struct fleet *fleet, const struct node *node, int64_t now,
     }
     if ((standing == STANDING_DRAINING || standing == STANDING_LIFTING) && node->slurm.failures)
         SAY(brief, "%s failed; retrying", standing == STANDING_DRAINING ? "drain" : "resume");
+    service_explain(node, out);
     if (!node->claim || !node->claim->observed_only || standing == STANDING_CONFLICT)
         return;
     out->code = "would-drain";

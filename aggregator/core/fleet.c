@@ -391,6 +391,7 @@ void fleet_free(struct fleet *fleet)
         free(*incident);
     }
     events_free(&fleet->events);
+    service_log_free(&fleet->service_log);
     void *arrays[] = {fleet->nodes.items,     fleet->checks.items,   fleet->partitions.items,
                       fleet->incidents.items, fleet->nodes_by_name,  fleet->notices.items,
                       fleet->troubled.items,  fleet->questions.items};

@@ -5,6 +5,7 @@
  * stay good. */
 #pragma once
 
+#include "aggregator/core/service.h"
 #include "common/clock.h"
 #include "common/net.h"
 #include "common/result.h"
@@ -198,6 +199,7 @@ struct node {
         struct contact contact;
         VEC(struct finding) findings;
         struct slurm_view slurm;
+        struct service service;
         CORE_ONLY struct claim *claim;
         /* What the claim becomes if the change that is being journalled is then sent. */
         struct claim *intent;
@@ -275,6 +277,7 @@ struct fleet {
         bool unsaved;         /* the incidents or the mutes */
         struct events events; /* not yet journalled */
         size_t events_lost;
+        struct service_log service_log;
         void (*on_event)(const struct event *event);
         /* Made by each review. */
         struct nodes troubled;

@@ -79,6 +79,13 @@ void node_table_configure(struct fleet *fleet, const struct setup *setup,
     size_partitions(fleet, &setup->config);
 }
 
+static void enter_state(struct fleet *fleet, struct node *node, const struct slurm_row *row,
+                        int64_t read_at, int64_t now)
+{
+    ownership_see(fleet, node, row->state, row->reason, read_at, now);
+    service_see(fleet, node, row, now);
+}
+
 void node_table_enter_whole(struct fleet *fleet, const struct config *config,
                             const struct slurm_rows *rows, int64_t read_at, int64_t now)
 {
@@ -99,11 +106,12 @@ void node_table_enter_whole(struct fleet *fleet, const struct config *config,
         }
         node->slurm.port = row->port;
         fleet_set_partitions(fleet, node, row->partitions);
-        ownership_see(fleet, node, row->state, row->reason, read_at, now);
+        enter_state(fleet, node, row, read_at, now);
     }
     vec_each (node, &fleet->nodes) /* Slurm 22.05 hides cloud nodes while they are off */
         if (!(*node)->slurm.mentions && (*node)->slurm.flags & SLURM_CLOUD)
             (*node)->slurm.flags |= SLURM_POWERED_DOWN;
+    service_see_table(fleet, now);
     fleet->table_read_at = MAX(fleet->table_read_at, read_at);
     size_partitions(fleet, config);
 }
@@ -118,7 +126,7 @@ void node_table_enter_states(struct fleet *fleet, const struct slurm_rows *rows,
         vec_each (name, &names) {
             struct node *node = fleet_find(fleet, *name);
             if (node)
-                ownership_see(fleet, node, row->state, row->reason, read_at, now);
+                enter_state(fleet, node, row, read_at, now);
         }
     }
 }

@@ -58,7 +58,8 @@ bool snapshot_take(struct fleet *fleet, struct snapshot *snapshot)
         vec_push(&snapshot->mutes, mute_copy(fleet->mutes.items[i]));
     fleet->unsaved = false;
     fleet->events = (struct events){0};
-    return snapshot->nodes.count || snapshot->events.count || snapshot->has_cluster;
+    return service_log_take(fleet, &snapshot->service_log) || snapshot->nodes.count ||
+           snapshot->events.count || snapshot->has_cluster;
 }
 
 static void mark_unsaved(struct fleet *fleet, struct snapshot *snapshot)
@@ -66,6 +67,7 @@ static void mark_unsaved(struct fleet *fleet, struct snapshot *snapshot)
     vec_each (node, &snapshot->nodes)
         fleet_find(fleet, node->name)->unsaved = true;
     fleet->unsaved |= snapshot->has_cluster;
+    service_log_put_back(fleet, &snapshot->service_log);
     vec_each (event, &fleet->events)
         fleet_keep_event(fleet, &snapshot->events, *event);
     free(fleet->events.items);
@@ -99,6 +101,7 @@ void snapshot_release(struct fleet *fleet, struct snapshot *snapshot, bool writt
     vec_each (mute, &snapshot->mutes)
         mute_free(*mute);
     events_free(&snapshot->events);
+    service_log_free(&snapshot->service_log);
     free(snapshot->nodes.items);
     free(snapshot->incidents.items);
     free(snapshot->mutes.items);

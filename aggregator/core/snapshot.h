@@ -9,6 +9,7 @@ struct snapshot {
      * its intent, if it has one. */
     VEC(struct node) nodes;
     struct events events;
+    struct service_log service_log;
     bool has_cluster; /* the next three replace what is stored */
     unsigned last_incident;
     VEC(struct incident) incidents;

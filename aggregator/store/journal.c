@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "aggregator/store/downtimes.h"
 #include "aggregator/store/rows.h"
 #include "aggregator/store/schema.h"
 #include "common/daemon.h"
@@ -84,6 +85,7 @@ int journal_prune(struct journal *journal, int64_t before, struct err *err)
         "l", before);
     if (sqlite3_changes(sql->db))
         sql_execute(sql, "DELETE FROM finding WHERE node NOT IN (SELECT name FROM node)");
+    downtimes_prune(sql);
     return sql_outcome(sql, err);
 }
 

@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "aggregator/core/mutes.h"
+#include "aggregator/store/downtimes.h"
 
 #define NODE_COLUMNS                                                                          \
     "name, host, boot_id, heard_at, reported_at, interval, resident, said_goodbye, mourned, " \
@@ -153,6 +154,7 @@ void rows_save(struct sql *sql, const struct snapshot *snapshot)
         save_cluster(sql, snapshot);
     vec_each (event, &snapshot->events)
         save_event(sql, event);
+    downtimes_save(sql, &snapshot->service_log);
 }
 
 void rows_load(struct sql *sql, struct fleet *fleet)
@@ -161,6 +163,7 @@ void rows_load(struct sql *sql, struct fleet *fleet)
     load_findings(sql, fleet);
     load_claims(sql, fleet);
     load_cluster(sql, fleet);
+    downtimes_load(sql, fleet);
     restore_end(fleet,
                 (unsigned)sql_number(sql, "SELECT value FROM counter WHERE name = 'incident'"));
 }

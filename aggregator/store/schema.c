@@ -30,6 +30,18 @@ static const char *const migrations[] = {
 
     /* Format 2. */
     "CREATE INDEX history_of_offences ON history (node, check_name, at, onset) WHERE " OFFENCE ";"
+    "CREATE TABLE downtime (node TEXT NOT NULL, began INTEGER NOT NULL, ended INTEGER,"
+    " returned INTEGER, kind INTEGER NOT NULL, down INTEGER, ours INTEGER, reason TEXT NOT NULL,"
+    " made_by TEXT, evidence TEXT);"
+    "CREATE INDEX downtime_by_node ON downtime (node);"
+    "CREATE TABLE coverage (began INTEGER PRIMARY KEY, ended INTEGER NOT NULL, only_ours INTEGER);"
+    /* Format 1 has shealth's own drains in its history. */
+    "INSERT INTO downtime (node, began, ended, returned, kind, ours, reason, made_by)"
+    " SELECT node, at, next, next, 2, 1, text, made_by FROM"
+    " (SELECT *, lead(at) OVER (PARTITION BY node ORDER BY id) AS next FROM history"
+    "  WHERE kind IN ('drain', 'resume', 'release') AND node IS NOT NULL) WHERE kind = 'drain';"
+    "INSERT INTO coverage SELECT at, max(at, strftime('%s', 'now') * 1000), 1 FROM history"
+    " ORDER BY at LIMIT 1;"
     "",
 };
 
