@@ -158,7 +158,7 @@ void hook_server_restart(struct hook_server *server)
     server->listener->data = server;
     if (link_listen_local(server->listener, &setup->config, setup->node.name, on_connection, &err) <
         0) {
-        log_warning("%s; is another agent running? The hook will check by itself", err.text);
+        log_warning("%s; the hook will check by itself", err.text);
         stop_listening(server);
     }
 }

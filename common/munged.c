@@ -54,12 +54,14 @@ static void explain(munge_ctx_t context, munge_err_t code, struct err *err)
     err_set(err, "%s", detail ? detail : munge_strerror(code));
 }
 
-char *munged_encode(const char *socket, const void *payload, size_t length, struct err *err)
+char *munged_encode(const char *socket, int ttl, const void *payload, size_t length,
+                    struct err *err)
 {
     if (munged_is_listening(socket, err) < 0)
         return NULL;
     char *credential = NULL;
     munge_ctx_t context = context_for(socket);
+    munge_ctx_set(context, MUNGE_OPT_TTL, ttl);
     munge_err_t code = munge_encode(&credential, context, payload, (int)length);
     if (code != EMUNGE_SUCCESS)
         explain(context, code, err);
@@ -90,7 +92,7 @@ munge_err_t munged_decode(const char *socket, const char *credential, struct dec
 
 int munged_round_trip(const char *socket, struct err *err)
 {
-    AUTO_FREE char *credential = munged_encode(socket, NULL, 0, err);
+    AUTO_FREE char *credential = munged_encode(socket, 0, NULL, 0, err);
     struct decoded decoded;
     if (!credential)
         return -1;

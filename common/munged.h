@@ -13,8 +13,11 @@ struct decoded {
     int64_t skew; /* the sender's clock minus ours; also set for an expired or rewound one */
 };
 
-/* A credential that the caller frees, or NULL. */
-char *munged_encode(const char *socket, const void *payload, size_t length, struct err *err);
+enum { MUNGED_USUAL_TTL = 300 };
+
+/* A credential that the caller frees, or NULL. ttl is in seconds; 0 is munged's default. */
+char *munged_encode(const char *socket, int ttl, const void *payload, size_t length,
+                    struct err *err);
 munge_err_t munged_decode(const char *socket, const char *credential, struct decoded *decoded,
                           struct err *err);
 int munged_round_trip(const char *socket, struct err *err);

@@ -1,6 +1,7 @@
 #include "proto/channel.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <netdb.h>
 #include <netinet/tcp.h>
 #include <poll.h>
@@ -12,8 +13,6 @@
 #include "common/clock.h"
 #include "common/text.h"
 #include "proto/credential.h"
-
-enum { FIRST_SOURCE_PORT = 700, SOURCE_PORT_TRIES = 8 };
 
 static int await(const struct channel *channel, short events, struct err *err)
 {
@@ -124,7 +123,8 @@ static int call(struct channel *channel, const struct setup *setup, const char *
                 struct err *err)
 {
     struct key_pair keys = session_new_keys();
-    struct vouch vouch = {.purpose = SHEALTH__OFFER__PURPOSE__CALL};
+    struct vouch vouch = {SHEALTH__OFFER__PURPOSE__CALL,
+                          .ttl = slurm_conf_munge_ttl(&setup->slurm)};
     struct err munge_error;
     memcpy(vouch.caller_key, keys.public, KEY_SIZE);
     AUTO_FREE char *credential = credential_make(setup->munge_socket, &vouch, &munge_error);
@@ -152,19 +152,6 @@ int channel_authenticate(struct channel *channel, const struct setup *setup, con
     return call(channel, setup, node, NULL, err);
 }
 
-/* The aggregator rations calls from ordinary ports apart from those that only root can use, so
- * that a user on a node cannot use up its agent's share. */
-static void bind_privileged_port(int fd, sa_family_t family)
-{
-    union address source = {.v6 = {.sin6_family = family}};
-    for (int try = 0; try < SOURCE_PORT_TRIES; try++) {
-        net_set_port(&source, FIRST_SOURCE_PORT +
-                                  (int)randombytes_uniform(IPPORT_RESERVED - FIRST_SOURCE_PORT));
-        if (bind(fd, &source.any, net_length(&source)) == 0 || errno != EADDRINUSE)
-            return;
-    }
-}
-
 static int connect_tcp(struct channel *channel, const struct setup *setup, bool as_node,
                        struct err *err)
 {
@@ -178,8 +165,10 @@ static int connect_tcp(struct channel *channel, const struct setup *setup, bool 
         return err_system(err, "socket");
     const int on = 1;
     setsockopt(channel->fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
+    /* The aggregator rations calls from ordinary ports apart from those that only root can use, so
+     * that a user on a node cannot use up its agent's share. */
     if (as_node)
-        bind_privileged_port(channel->fd, address.any.sa_family);
+        net_bind_privileged(channel->fd, address.any.sa_family, randombytes_random());
     code = connect(channel->fd, &address.any, net_length(&address)) < 0 ? errno : 0;
     if (code == EINPROGRESS)
         code = net_await_connect(channel->fd, channel->deadline - clock_steady());
@@ -201,10 +190,23 @@ int channel_dial(struct channel *channel, const struct setup *setup, const char 
 socklen_t channel_local_address(const struct config *config, const char *node,
                                 struct sockaddr_un *address)
 {
+    int port = (int)config_number(config, "Port");
     *address = (struct sockaddr_un){.sun_family = AF_UNIX};
-    text_format(address->sun_path + 1, sizeof address->sun_path - 1, "shealth/%d/%s%s",
-                (int)config_number(config, "Port"), node ? "agent/" : "aggregator", node ?: "");
+    if (node) /* several nodes may share a host, and a name may be longer than a socket's */
+        text_format(address->sun_path, sizeof address->sun_path, "%s/agent-%016" PRIx64,
+                    config_text(config, "RunDir"), text_hash((uint64_t)port, node));
+    else
+        text_format(address->sun_path + 1, sizeof address->sun_path - 1, "shealth/%d/aggregator",
+                    port);
     return (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 + strlen(address->sun_path + 1));
+}
+
+struct socket_name channel_local_name(const struct sockaddr_un *address)
+{
+    struct socket_name name;
+    text_format(name.text, sizeof name.text, "%c%s", *address->sun_path ?: '@',
+                address->sun_path + 1);
+    return name;
 }
 
 uid_t channel_local_peer(int fd)
@@ -221,10 +223,10 @@ int channel_dial_local(struct channel *channel, const struct setup *setup, const
     socklen_t length = channel_local_address(&setup->config, node, &address);
     AUTO_CLOSE int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
     if (fd < 0 || connect(fd, (const struct sockaddr *)&address, length) < 0)
-        return err_system(err, "connect to @%s", address.sun_path + 1);
+        return err_system(err, "connect to %s", channel_local_name(&address).text);
     uid_t uid = channel_local_peer(fd);
     if (node ? uid != 0 && uid != geteuid() : !may_be_aggregator(setup, uid))
-        return err_set(err, "@%s is held by uid %u", address.sun_path + 1, uid);
+        return err_set(err, "%s is held by uid %u", channel_local_name(&address).text, uid);
     channel->fd = fd;
     fd = -1;
     return 0;

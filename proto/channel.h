@@ -36,8 +36,13 @@ int channel_send_frame(struct channel *channel, struct frame frame, struct err *
 Shealth__Envelope *channel_receive(struct channel *channel, struct err *err);
 void channel_close(struct channel *channel);
 
-/* The daemons' sockets are abstract: they need no directory, and work when /run is full. */
+/* An agent's socket is in RunDir, where none of the node's users can take its name. The
+ * aggregator's is abstract, since it has no directory that all users can enter. */
 socklen_t channel_local_address(const struct config *config, const char *node,
                                 struct sockaddr_un *address);
+struct socket_name {
+    char text[sizeof(struct sockaddr_un)];
+};
+struct socket_name channel_local_name(const struct sockaddr_un *address);
 /* (uid_t)-1 if it cannot be told. */
 uid_t channel_local_peer(int fd);

@@ -22,7 +22,10 @@ char *credential_make(const char *munge_socket, const struct vouch *vouch, struc
         offer.answer_key = (ProtobufCBinaryData){KEY_SIZE, (uint8_t *)vouch->answer_key};
     offer.counter = vouch->counter;
     uint8_t payload[MAX_CREDENTIAL];
-    return munged_encode(munge_socket, payload, shealth__offer__pack(&offer, payload), err);
+    /* Never shorter than usual: a node that cannot even report could not be drained for its clock.
+     */
+    int ttl = vouch->ttl > MUNGED_USUAL_TTL ? vouch->ttl : 0;
+    return munged_encode(munge_socket, ttl, payload, shealth__offer__pack(&offer, payload), err);
 }
 
 bool credential_is_plausible(const char *credential)

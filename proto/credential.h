@@ -8,6 +8,7 @@ struct vouch {
     Shealth__Offer__Purpose purpose;
     uint8_t caller_key[KEY_SIZE], answer_key[KEY_SIZE];
     uint64_t counter;
+    int ttl; /* for credential_make(): AuthInfo's, or 0 */
     /* Set by credential_read(). */
     uid_t uid;
     int64_t skew; /* the sender's clock minus ours */

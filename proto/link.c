@@ -1,8 +1,11 @@
 #include "proto/link.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "proto/channel.h"
 
@@ -126,20 +129,43 @@ void link_send(struct link *link, const Shealth__Envelope *envelope)
     link_send_frame(link, session_seal(&link->session, envelope));
 }
 
+/* The uid of whoever listens there, or -1. */
+static uid_t holder_of(const struct sockaddr_un *address, socklen_t length)
+{
+    AUTO_CLOSE int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    return connect(fd, (const struct sockaddr *)address, length) < 0 ? (uid_t)-1
+                                                                     : channel_local_peer(fd);
+}
+
+static int bind_local(int fd, const struct sockaddr_un *address, socklen_t length, struct err *err)
+{
+    uid_t holder = holder_of(address, length);
+    if (holder != (uid_t)-1)
+        return err_set(err, "uid %u holds it", holder);
+    if (*address->sun_path)
+        unlink(address->sun_path); /* an earlier agent's */
+    return bind(fd, (const struct sockaddr *)address, length) < 0
+               ? err_set(err, "%s", strerror(errno))
+               : 0;
+}
+
 int link_listen_local(uv_pipe_t *server, const struct config *config, const char *node,
                       uv_connection_cb on_connection, struct err *err)
 {
     struct sockaddr_un address;
     socklen_t length = channel_local_address(config, node, &address);
+    const struct socket_name name = channel_local_name(&address);
+    if (node && length >= sizeof address - 1)
+        return err_set(err, "RunDir's name is too long to hold a socket");
+    if (node)
+        mkdir(config_text(config, "RunDir"), 0755);
     AUTO_CLOSE int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-    if (fd < 0 || bind(fd, (const struct sockaddr *)&address, length) < 0)
-        return err_system(err, "cannot listen on @%s", address.sun_path + 1);
+    if (bind_local(fd, &address, length, err) < 0)
+        return err_wrap(err, "cannot listen on %s", name.text);
     int code = uv_pipe_open(server, fd);
     if (code == 0) {
         fd = -1;
         code = uv_listen((uv_stream_t *)server, SOMAXCONN, on_connection);
     }
-    return code < 0
-               ? err_set(err, "cannot listen on @%s: %s", address.sun_path + 1, uv_strerror(code))
-               : 0;
+    return code < 0 ? err_set(err, "cannot listen on %s: %s", name.text, uv_strerror(code)) : 0;
 }

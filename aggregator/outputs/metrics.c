@@ -1,27 +1,22 @@
 #include "aggregator/outputs/metrics.h"
 
-#include <errno.h>
 #include <jansson.h>
-#include <microhttpd.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
 #include "aggregator/core/ownership.h"
 #include "aggregator/core/policy.h"
-#include "common/daemon.h"
+#include "aggregator/outputs/http_server.h"
 #include "common/text.h"
 
 #define PAGE_LIFE (SECOND / 2) /* anyone may ask, and each new page costs a review */
-enum { MAX_CONNECTIONS = 64, CONNECTIONS_FROM_A_HOST = 8, IDLE_SECONDS = 10 };
 
 static struct context *context;
 static const struct fleet *fleet;
 
 static struct {
-    struct MHD_Daemon *daemon;
-    uv_poll_t poll;
-    uv_timer_t timer;
+    struct http_server *http;
     struct MHD_Response *page, *not_found;
     int64_t page_made_at;
     double drains, resumes;
@@ -142,12 +137,9 @@ static void write_cluster(FILE *out, int64_t now)
            "The aggregator's version.");
 }
 
-static struct MHD_Response *response_of(char *text)
+static struct MHD_Response *response_of(const char *text)
 {
-    struct MHD_Response *response =
-        must(MHD_create_response_from_buffer(strlen(text), text, MHD_RESPMEM_MUST_COPY));
-    MHD_add_response_header(response, "Content-Type", "text/plain; version=0.0.4; charset=utf-8");
-    return response;
+    return http_response("text/plain; version=0.0.4; charset=utf-8", text, strlen(text));
 }
 
 static struct MHD_Response *current_page(void)
@@ -168,67 +160,27 @@ static struct MHD_Response *current_page(void)
     return server.page = response_of(text);
 }
 
-static enum MHD_Result answer(void *unused, struct MHD_Connection *connection, const char *path,
-                              const char *method, const char *version, const char *upload,
-                              size_t *upload_size, /* NOLINT(readability-non-const-parameter) */
-                              void **state)
+static http_result answer(struct MHD_Connection *connection, const char *method, const char *path,
+                          void **state)
 {
-    (void)unused, (void)version, (void)upload, (void)upload_size, (void)state;
+    (void)state;
     if (text_is(path, "/metrics") && text_list_has("GET,HEAD", method))
         return MHD_queue_response(connection, MHD_HTTP_OK, current_page());
+    server.not_found = server.not_found ?: response_of("shealth serves only GET /metrics\n");
     return MHD_queue_response(connection, MHD_HTTP_NOT_FOUND, server.not_found);
-}
-
-static void run(uv_timer_t *timer)
-{
-    MHD_UNSIGNED_LONG_LONG delay = 0;
-    MHD_run(server.daemon);
-    if (MHD_get_timeout(server.daemon, &delay) == MHD_YES)
-        daemon_after(timer, (int64_t)delay, run);
-}
-
-static void on_readable(uv_poll_t *poll, int status, int events)
-{
-    (void)poll, (void)status, (void)events;
-    run(&server.timer);
 }
 
 int metrics_start(struct context *shared, struct err *err)
 {
+    static const struct http_service service = {"MetricsListen", answer, .default_host = "0.0.0.0"};
     context = shared;
     fleet = shared->fleet;
-    const struct value *where = values_get(&context->setup->config.values, "MetricsListen");
-    if (!where->text)
-        return 0;
-    const char *colon = strrchr(where->text, ':'), *first = where->text + (*where->text == '[');
-    AUTO_FREE char *host = colon && colon > first
-                               ? xstrndup(first, (size_t)(colon - first) - (colon[-1] == ']'))
-                               : xstrdup("0.0.0.0");
-    union address address;
-    if (net_resolve(host, (int)where->number, &address) != 0)
-        return err_set(err, "MetricsListen: %s does not resolve", host);
-    server.daemon = MHD_start_daemon(
-        MHD_USE_EPOLL | (address.any.sa_family == AF_INET6 ? MHD_USE_DUAL_STACK : 0),
-        (uint16_t)where->number, NULL, NULL, answer, NULL, MHD_OPTION_SOCK_ADDR, &address.any,
-        MHD_OPTION_CONNECTION_LIMIT, MAX_CONNECTIONS, MHD_OPTION_PER_IP_CONNECTION_LIMIT,
-        CONNECTIONS_FROM_A_HOST, MHD_OPTION_CONNECTION_TIMEOUT, IDLE_SECONDS, MHD_OPTION_END);
-    if (!server.daemon)
-        return err_system(err, "MetricsListen: cannot listen on %s", where->text);
-    server.not_found = response_of("shealth serves only GET /metrics\n");
-    daemon_timer(context->loop, &server.timer, NULL);
-    uv_poll_init(context->loop, &server.poll,
-                 MHD_get_daemon_info(server.daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd);
-    uv_poll_start(&server.poll, UV_READABLE, on_readable);
-    return 0;
+    return http_server_start(context, &service, &server.http, err);
 }
 
 void metrics_stop(void)
 {
-    if (!server.daemon)
-        return;
-    uv_close((uv_handle_t *)&server.poll, NULL);
-    uv_close((uv_handle_t *)&server.timer, NULL);
-    MHD_stop_daemon(server.daemon);
+    http_server_stop(server.http);
     MHD_destroy_response(server.page);
     MHD_destroy_response(server.not_found);
 }

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "aggregator/server/munge_queue.h"
+#include "aggregator/server/port.h"
 #include "common/daemon.h"
 #include "common/log.h"
 #include "common/text.h"
@@ -34,6 +35,7 @@ static struct context *context;
 static struct {
     server_request_handler *on_request;
     struct listener network, local;
+    struct port port;
     bool listening;
     struct peers guests, sessions;
     struct log_ration ration;
@@ -267,17 +269,11 @@ static void listener_close(struct listener *listener)
     uv_close((uv_handle_t *)&listener->stream, NULL);
 }
 
-/* On IPv6 and IPv4 at once, where the kernel has IPv6. */
-static int listen_tcp(int port, struct err *err)
+static void listen_tcp(struct port *port, int fd)
 {
-    union address any = {.v6 = {.sin6_family = AF_INET6}};
-    net_set_port(&any, port);
-    int code = uv_tcp_bind(&server.network.tcp, &any.any, 0);
-    any.any.sa_family = AF_INET;
-    if (code == UV_EAFNOSUPPORT)
-        code = uv_tcp_bind(&server.network.tcp, &any.any, 0);
-    code = code ?: uv_listen(&server.network.stream, SOMAXCONN, on_connection);
-    return code < 0 ? err_set(err, "cannot listen on port %d: %s", port, uv_strerror(code)) : 0;
+    (void)port;
+    uv_tcp_open(&server.network.tcp, fd);
+    uv_listen(&server.network.stream, SOMAXCONN, on_connection);
 }
 
 void server_pass_request(struct peer *peer, const Shealth__Request *request)
@@ -298,7 +294,9 @@ int server_start(struct context *shared, server_request_handler *on_request, str
     /* Any user can take an abstract name first, and must not keep us from starting by it. */
     if (link_listen_local(&server.local.pipe, config, NULL, on_connection, err) < 0)
         log_warning("%s; commands on this host will need munge", err->text);
-    return listen_tcp((int)config_number(config, "Port"), err);
+    server.port = (struct port){"Port", {.v6 = {.sin6_family = AF_INET6}}, HEALTH_FAIL, listen_tcp};
+    net_set_port(&server.port.address, (int)config_number(config, "Port"));
+    return port_open(&server.port, context, err);
 }
 
 size_t server_unread_bytes(void)
@@ -327,6 +325,7 @@ void server_stop(void)
         link_close(&peer->link, NULL);
     if (!server.listening)
         return;
+    port_close(&server.port);
     listener_close(&server.network);
     listener_close(&server.local);
 }
