@@ -1,186 +1,246 @@
 #include "aggregator/control/http.h"
 
 #include <curl/curl.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
+#include <sys/queue.h>
 
+#include "common/background.h"
 #include "common/daemon.h"
 #include "common/file.h"
 #include "common/text.h"
+#include "common/units.h"
 
-enum { MAX_BODY = 512 << 20, MAX_SECRET = 65536, CONNECTIONS_TO_A_HOST = 8 };
+#define LEEWAY (SECOND / 2) /* for libcurl to time out by itself, and say more */
+enum { MAX_SECRET = 65536 };
 
 struct transfer {
-    CURL *easy;
-    struct curl_slist *headers;
-    FILE *stream;
-    char *body;
-    size_t size;
+    uv_timer_t timer;
+    TAILQ_ENTRY(transfer) entry; /* until its caller has been answered */
+    struct http_client *client;
     void (*done)(const struct http_reply *reply, void *owner);
     void *owner;
+    int64_t deadline;
+    char *secret_file;
+    bool running;
+    atomic_bool has_secret, answered;
+
+    /* The thread's, while it runs. */
+    CURL *easy;
+    char *url, *unix_socket, *authorities, *request_body;
+    struct strings headers;
+    FILE *stream;
+    char *body;
+    bool too_long;
+    struct http_reply reply;
+    struct err err;
 };
 
-static CURLM *multi;
-static uv_timer_t timer;
-static VEC(struct transfer *) transfers;
+static TAILQ_HEAD(, transfer) transfers = TAILQ_HEAD_INITIALIZER(transfers); /* oldest first */
 
-static void conclude(struct transfer *transfer, CURLcode code)
+static int add_secret(struct transfer *transfer, struct err *err)
 {
-    struct http_reply reply = {.error = code ? curl_easy_strerror(code) : NULL};
-    char status[32];
-    if (!code)
-        curl_easy_getinfo(transfer->easy, CURLINFO_RESPONSE_CODE, &reply.status);
-    text_format(status, sizeof status, "HTTP status %ld", reply.status);
-    if (!code && reply.status / 100 != 2)
-        reply.error = status;
-    vec_remove(&transfers, transfer);
-    curl_multi_remove_handle(multi, transfer->easy);
-    curl_easy_cleanup(transfer->easy);
-    curl_slist_free_all(transfer->headers);
-    fclose_at(&transfer->stream);
-    reply.body = text_clean(transfer->body);
-    reply.size = transfer->size;
-    transfer->done(&reply, transfer->owner);
-    free(transfer->body);
-    free(transfer);
-}
-
-static void advance(curl_socket_t fd, int events)
-{
-    int count = 0;
-    curl_multi_socket_action(multi, fd, events, &count);
-    for (const CURLMsg *message; (message = curl_multi_info_read(multi, &count));) {
-        struct transfer *transfer = NULL;
-        curl_easy_getinfo(message->easy_handle, CURLINFO_PRIVATE, (char **)&transfer);
-        conclude(transfer, message->data.result);
-    }
-}
-
-static void on_timer(uv_timer_t *unused)
-{
-    (void)unused;
-    advance(CURL_SOCKET_TIMEOUT, 0);
-}
-
-static void on_ready(uv_poll_t *poll, int status, int events)
-{
-    int fd = -1;
-    uv_fileno((uv_handle_t *)poll, &fd);
-    advance(fd, status < 0 ? CURL_CSELECT_ERR
-                           : (events & UV_READABLE ? CURL_CSELECT_IN : 0) |
-                                 (events & UV_WRITABLE ? CURL_CSELECT_OUT : 0));
-}
-
-static int watch_socket(CURL *easy, curl_socket_t fd, int wanted, void *unused, void *kept)
-{
-    (void)easy, (void)unused;
-    uv_poll_t *poll = kept;
-    if (wanted == CURL_POLL_REMOVE) {
-        if (poll)
-            uv_close((uv_handle_t *)poll, daemon_free_handle);
-        return 0;
-    }
-    if (!poll) {
-        poll = xcalloc(1, sizeof *poll);
-        uv_poll_init(timer.loop, poll, fd);
-        curl_multi_assign(multi, fd, poll);
-    }
-    uv_poll_start(poll,
-                  (wanted & CURL_POLL_IN ? UV_READABLE : 0) |
-                      (wanted & CURL_POLL_OUT ? UV_WRITABLE : 0),
-                  on_ready);
-    return 0;
-}
-
-static int set_timer(CURLM *unused, long delay, void *also_unused)
-{
-    (void)unused, (void)also_unused;
-    if (delay < 0)
-        uv_timer_stop(&timer);
-    else
-        daemon_after(&timer, delay, on_timer);
-    return 0;
-}
-
-static size_t on_bytes(char *bytes, size_t size, size_t count, void *owner)
-{
-    struct transfer *transfer = owner;
-    return ftell(transfer->stream) > MAX_BODY ? 0 : fwrite(bytes, size, count, transfer->stream);
-}
-
-/* Not before it is needed: setting up TLS costs megabytes. */
-static void start(uv_loop_t *loop)
-{
-    curl_global_init(CURL_GLOBAL_DEFAULT);
-    multi = must(curl_multi_init());
-    daemon_timer(loop, &timer, NULL);
-    curl_multi_setopt(multi, CURLMOPT_SOCKETFUNCTION, watch_socket);
-    curl_multi_setopt(multi, CURLMOPT_TIMERFUNCTION, set_timer);
-    curl_multi_setopt(multi, CURLMOPT_MAX_HOST_CONNECTIONS, (long)CONNECTIONS_TO_A_HOST);
-}
-
-static void set_body(struct transfer *transfer, const json_t *body)
-{
-    AUTO_FREE char *text = must(json_dumps(body, JSON_COMPACT));
-    transfer->headers =
-        must(curl_slist_append(transfer->headers, "Content-Type: application/json"));
-    transfer->headers = must(curl_slist_append(transfer->headers, "Expect:"));
-    curl_easy_setopt(transfer->easy, CURLOPT_COPYPOSTFIELDS, text);
-}
-
-void http_send(const struct context *context, const struct http_call *call)
-{
-    if (!multi)
-        start(context->loop);
-    struct transfer *transfer = xcalloc(1, sizeof *transfer);
-    CURL *easy = must(curl_easy_init());
-    *transfer = (struct transfer){easy, .done = call->done, .owner = call->owner};
-    transfer->stream = must(open_memstream(&transfer->body, &transfer->size));
-    for (size_t i = 0; call->headers && i < call->headers->count; i++)
-        transfer->headers = must(curl_slist_append(transfer->headers, call->headers->items[i]));
-    if (call->body)
-        set_body(transfer, call->body);
-    const char *authorities = config_text(&context->setup->config, "CaFile");
-    if (authorities) /* the system's directory stays: Slack's certificate is not the site's */
-        curl_easy_setopt(easy, CURLOPT_CAINFO, authorities);
-#if CURL_AT_LEAST_VERSION(7, 87, 0)
-    /* Otherwise a call that times out in the resolver blocks the loop until that gives up too. */
-    curl_easy_setopt(easy, CURLOPT_QUICK_EXIT, 1L);
-#endif
-    curl_easy_setopt(easy, CURLOPT_URL, call->url);
-    curl_easy_setopt(easy, CURLOPT_UNIX_SOCKET_PATH, call->unix_socket);
-    curl_easy_setopt(easy, CURLOPT_NOPROXY, call->direct ? "*" : NULL);
-    curl_easy_setopt(easy, CURLOPT_HTTPHEADER, transfer->headers);
-    curl_easy_setopt(easy, CURLOPT_USERAGENT, "shealth/" VERSION);
-    curl_easy_setopt(easy, CURLOPT_TIMEOUT_MS, (long)call->timeout);
-    curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
-    curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, on_bytes);
-    curl_easy_setopt(easy, CURLOPT_WRITEDATA, transfer);
-    curl_easy_setopt(easy, CURLOPT_PRIVATE, transfer);
-    vec_push(&transfers, transfer);
-    curl_multi_add_handle(multi, easy);
-}
-
-void http_stop(void)
-{
-    if (!multi)
-        return;
-    while (transfers.count)
-        conclude(transfers.items[0], CURLE_ABORTED_BY_CALLBACK);
-    curl_multi_cleanup(multi);
-    uv_close((uv_handle_t *)&timer, NULL);
-}
-
-char *http_read_secret(const char *path, struct err *err)
-{
+    const char *path = transfer->secret_file;
     AUTO_FREE char *text = file_read(path, MAX_SECRET, NULL, err);
     if (!text)
-        return NULL;
+        return -1;
     const char *secret = text_trim((char *)text_after(text, "\xef\xbb\xbf") ?: text);
     bool plain = *secret;
     for (const char *at = secret; *at; at++)
         plain &= *at > ' ' && *at <= '~';
     if (!plain)
-        err_set(err, "%s must hold one line of plain text, with no blanks in it", path);
-    return plain ? xstrdup(secret) : NULL;
+        return err_set(err, "%s must hold one line of plain text, with no blanks in it", path);
+    if (transfer->client->use_secret(secret, &transfer->url, &transfer->headers, err) < 0)
+        return err_wrap(err, "%s", path);
+    return 0;
+}
+
+/* Retry-After is seconds or a date. libcurl itself reads it only from 7.66 on. */
+static size_t on_header(char *bytes, size_t size, size_t count, void *owner)
+{
+    static const char name[] = "Retry-After:";
+    struct transfer *transfer = owner;
+    AUTO_FREE char *line = xstrndup(bytes, size * count);
+    if (strncasecmp(line, name, strlen(name)) == 0) {
+        char *value = text_trim(line + strlen(name)), *end = NULL;
+        int64_t seconds = strtoll(value, &end, 10);
+        seconds = *end ? curl_getdate(value, NULL) - clock_wall() / SECOND : seconds;
+        transfer->reply.retry_after = MIN(MAX(seconds, 0), DAY / SECOND) * SECOND;
+    }
+    return size * count;
+}
+
+static size_t on_body(char *bytes, size_t size, size_t count, void *owner)
+{
+    struct transfer *transfer = owner;
+    size_t room = transfer->client->max_reply - (size_t)ftell(transfer->stream);
+    transfer->too_long = size * count > room;
+    return fwrite(bytes, 1, MIN(size * count, room), transfer->stream);
+}
+
+static int is_abandoned(void *owner, curl_off_t a, curl_off_t b, curl_off_t c, curl_off_t d)
+{
+    (void)a, (void)b, (void)c, (void)d;
+    return ((struct transfer *)owner)->answered;
+}
+
+static CURLcode perform(struct transfer *transfer, int64_t timeout)
+{
+    CURL *easy = transfer->easy;
+    struct curl_slist *headers = NULL;
+    vec_each (header, &transfer->headers)
+        headers = must(curl_slist_append(headers, *header));
+    curl_easy_reset(easy);
+    if (transfer->request_body)
+        curl_easy_setopt(easy, CURLOPT_POSTFIELDS, transfer->request_body);
+    if (transfer->authorities) /* the system's stay: Slack's certificate is not the site's */
+        curl_easy_setopt(easy, CURLOPT_CAINFO, transfer->authorities);
+    curl_easy_setopt(easy, CURLOPT_URL, transfer->url);
+    curl_easy_setopt(easy, CURLOPT_UNIX_SOCKET_PATH, transfer->unix_socket);
+    curl_easy_setopt(easy, CURLOPT_NOPROXY, transfer->client->direct ? "*" : NULL);
+    curl_easy_setopt(easy, CURLOPT_HTTPHEADER, headers);
+    curl_easy_setopt(easy, CURLOPT_USERAGENT, "shealth/" VERSION);
+    curl_easy_setopt(easy, CURLOPT_TIMEOUT_MS, (long)timeout);
+    curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
+    curl_easy_setopt(easy, CURLOPT_HEADERFUNCTION, on_header);
+    curl_easy_setopt(easy, CURLOPT_HEADERDATA, transfer);
+    curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, on_body);
+    curl_easy_setopt(easy, CURLOPT_WRITEDATA, transfer);
+    curl_easy_setopt(easy, CURLOPT_XFERINFOFUNCTION, is_abandoned);
+    curl_easy_setopt(easy, CURLOPT_XFERINFODATA, transfer);
+    curl_easy_setopt(easy, CURLOPT_NOPROGRESS, 0L);
+    CURLcode code = curl_easy_perform(easy);
+    curl_slist_free_all(headers);
+    return code;
+}
+
+static int call_server(struct transfer *transfer, struct err *err)
+{
+    if (transfer->secret_file && add_secret(transfer, err) < 0)
+        return -1;
+    transfer->has_secret = true;
+    int64_t left = transfer->deadline - clock_steady();
+    CURLcode code = left > 0 ? perform(transfer, left) : CURLE_OPERATION_TIMEDOUT;
+    if (transfer->too_long && !transfer->client->cuts_reply)
+        return err_set(err, "the answer is longer than the limit of %s",
+                       units_bytes((double)transfer->client->max_reply).text);
+    if (code && !transfer->too_long)
+        return err_set(err, "%s", curl_easy_strerror(code));
+    long *status = &transfer->reply.status;
+    curl_easy_getinfo(transfer->easy, CURLINFO_RESPONSE_CODE, status);
+    return *status / 100 == 2 ? 0 : err_set(err, "HTTP status %ld", *status);
+}
+
+static void run_on_thread(void *data)
+{
+    struct transfer *transfer = data;
+    transfer->stream = must(open_memstream(&transfer->body, &transfer->reply.size));
+    if (call_server(transfer, &transfer->err) < 0)
+        transfer->reply.error = transfer->err.text;
+    fclose_at(&transfer->stream);
+    transfer->reply.body = text_clean(transfer->body);
+}
+
+static void release(struct transfer *transfer)
+{
+    free(transfer->url);
+    free(transfer->unix_socket);
+    free(transfer->authorities);
+    free(transfer->request_body);
+    free(transfer->secret_file);
+    free(transfer->body);
+    strings_free(&transfer->headers);
+    uv_close((uv_handle_t *)&transfer->timer, daemon_free_handle);
+}
+
+static void answer(struct transfer *transfer, const struct http_reply *reply)
+{
+    transfer->answered = true;
+    TAILQ_REMOVE(&transfers, transfer, entry);
+    uv_timer_stop(&transfer->timer);
+    transfer->done(reply, transfer->owner);
+}
+
+/* A thread cannot be cancelled. It keeps its place among the client's until it ends. */
+static void give_up(struct transfer *transfer, const char *cause)
+{
+    answer(transfer, &(struct http_reply){.error = cause, .body = ""});
+    if (!transfer->running)
+        release(transfer);
+}
+
+static void on_deadline(uv_timer_t *timer)
+{
+    struct transfer *transfer = timer->data;
+    struct err err;
+    if (transfer->has_secret)
+        err_set(&err, "no answer in time: is the resolver down, or CaFile on a hung mount?");
+    else if (transfer->running && transfer->secret_file)
+        err_set(&err, "cannot read %s in time: is it on a hung mount?", transfer->secret_file);
+    else
+        err_set(&err, "earlier calls still wait for the server, the resolver or %s",
+                transfer->secret_file ?: "a file");
+    give_up(transfer, err.text);
+}
+
+static void start_next(struct http_client *client);
+
+static void on_finished(void *data)
+{
+    struct transfer *transfer = data;
+    struct http_client *client = transfer->client;
+    client->running--;
+    vec_push(&client->idle, transfer->easy);
+    if (!transfer->answered)
+        answer(transfer, &transfer->reply);
+    release(transfer);
+    start_next(client);
+}
+
+static void start_next(struct http_client *client)
+{
+    struct transfer *transfer = TAILQ_FIRST(&transfers);
+    for (; transfer && client->running < client->max_running;
+         transfer = TAILQ_NEXT(transfer, entry)) {
+        if (transfer->client != client || transfer->running)
+            continue;
+        transfer->running = true;
+        client->running++;
+        /* The first one sets up TLS, which costs megabytes. */
+        transfer->easy =
+            client->idle.count ? client->idle.items[--client->idle.count] : must(curl_easy_init());
+        background_run(transfer->timer.loop, run_on_thread, on_finished, transfer);
+    }
+}
+
+void http_send(const struct context *context, const struct http_call *call)
+{
+    struct transfer *transfer = xcalloc(1, sizeof *transfer);
+    *transfer = (struct transfer){.client = call->client,
+                                  .done = call->done,
+                                  .owner = call->owner,
+                                  .deadline = clock_steady() + call->timeout,
+                                  .url = xstrdup(call->url)};
+    xreplace(&transfer->unix_socket, call->unix_socket);
+    xreplace(&transfer->secret_file, call->secret_file);
+    xreplace(&transfer->authorities, config_text(&context->setup->config, "CaFile"));
+    if (call->header)
+        strings_add(&transfer->headers, call->header);
+    if (call->body) {
+        transfer->request_body = must(json_dumps(call->body, JSON_COMPACT));
+        strings_add(&transfer->headers, "Content-Type: application/json");
+        strings_add(&transfer->headers, "Expect:");
+    }
+    daemon_timer(context->loop, &transfer->timer, transfer);
+    daemon_after(&transfer->timer, call->timeout + LEEWAY, on_deadline);
+    TAILQ_INSERT_TAIL(&transfers, transfer, entry);
+    start_next(call->client);
+}
+
+void http_stop(void)
+{
+    while (!TAILQ_EMPTY(&transfers))
+        give_up(TAILQ_FIRST(&transfers), "the aggregator is stopping");
 }

@@ -69,8 +69,11 @@ static void on_writable(uv_poll_t *poll, int status, int events)
 static void connect_to(struct node *node)
 {
     union address address = node->port_probe.address;
+    /* Up to Slurm 23.11, a reconfigure stores a dynamic node's CPU count as its port. Its agent
+     * goes by SlurmdPort too. */
+    int own_port = node->slurm.configured ? node->slurm.port : 0;
     const struct port_answer answer = {
-        node->slurm.port
+        own_port
             ?: (int)slurm_conf_number(&context->setup->slurm, "SlurmdPort", DEFAULT_SLURMD_PORT),
         .began_at = clock_steady()};
     net_set_port(&address, answer.port);

@@ -10,8 +10,15 @@
 #include "common/log.h"
 #include "common/text.h"
 
-enum { NEWEST_API = 45, OLDEST_API = 39, READ_ONLY_API = 38, FIRST_RELEASE_WITH_BATCHES = 2411 };
+enum {
+    NEWEST_API = 45,
+    FIRST_API_WITH_FLAGS = 40,
+    OLDEST_API = 39,
+    READ_ONLY_API = 38,
+    FIRST_RELEASE_WITH_BATCHES = 2411
+};
 enum { MAX_SINGLE_READS = 64 }; /* beyond that, the whole table is cheaper */
+enum { MAX_REQUESTS = 8, MAX_REPLY = 512 << 20 };
 enum { HTTP_UNAUTHORIZED = 401, HTTP_NOT_FOUND = 404 };
 /* From slurm_errno.h. The HTTP status of these differs from release to release. */
 enum { SLURM_NOT_AUTHENTICATED = 1007, SLURM_NOT_AUTHORISED = 2010, SLURM_NO_SUCH_NODE = 2018 };
@@ -35,16 +42,15 @@ static struct {
 } api;
 
 /* The file is read for each request, since tokens expire and are replaced. */
-static void add_token(struct strings *headers, struct err *err)
+static int add_token(const char *token, char **url, struct strings *headers, struct err *err)
 {
-    const char *path = config_text(&context->setup->config, "SlurmRestTokenFile");
-    AUTO_FREE char *token = path ? http_read_secret(path, err) : NULL;
-    if (!token)
-        return;
-    vec_push(headers, xformat("X-SLURM-USER-NAME: %s",
-                              slurm_conf_get(&context->setup->slurm, "SlurmUser", "root")));
+    (void)url, (void)err;
     vec_push(headers, xformat("X-SLURM-USER-TOKEN: %s", text_after(token, "SLURM_JWT=") ?: token));
+    return 0;
 }
+
+static struct http_client client = {MAX_REQUESTS, MAX_REPLY, .direct = true,
+                                    .use_secret = add_token};
 
 static void request(int version, const char *resource, const char *name, struct http_call call)
 {
@@ -53,15 +59,18 @@ static void request(int version, const char *resource, const char *name, struct 
     base = call.unix_socket ? "http://localhost" : base;
     char *escaped = must(curl_easy_escape(NULL, name, 0));
     int length = (int)strlen(base) - (*base && base[strlen(base) - 1] == '/');
+    /* Without this, FUTURE nodes are left out: a node becomes one if its name does not resolve. */
+    bool with_flags = !call.body && version >= FIRST_API_WITH_FLAGS && text_after(resource, "node");
     AUTO_FREE char *url =
-        xformat("%.*s/slurm/v0.0.%d/%s%s", length, base, version, resource, escaped);
+        xformat("%.*s/slurm/v0.0.%d/%s%s%s", length, base, version, resource, escaped,
+                with_flags ? "?flags=ALL&flags=DETAIL&flags=MIXED&flags=FUTURE" : "");
     curl_free(escaped);
-    AUTO_STRINGS struct strings headers = {0};
-    struct err ignored; /* explain_failure() finds it again */
-    add_token(&headers, &ignored);
+    AUTO_FREE char *user = xformat("X-SLURM-USER-NAME: %s",
+                                   slurm_conf_get(&context->setup->slurm, "SlurmUser", "root"));
+    call.client = &client;
     call.url = url;
-    call.headers = &headers;
-    call.direct = true;
+    call.secret_file = config_text(&context->setup->config, "SlurmRestTokenFile");
+    call.header = call.secret_file ? user : NULL;
     call.timeout = call.timeout ?: SLURM_TIMEOUT;
     http_send(context, &call);
 }
@@ -76,12 +85,7 @@ static void explain_failure(const struct http_reply *reply, const json_t *docume
 {
     const json_t *first = json_array_get(json_object_get(document, "errors"), 0);
     json_int_t number = error_number_of(document);
-    AUTO_STRINGS struct strings headers = {0};
-    struct err token = {0};
-    add_token(&headers, &token);
-    if (*token.text)
-        *err = token;
-    else if (number == SLURM_NOT_AUTHORISED)
+    if (number == SLURM_NOT_AUTHORISED)
         err_set(err, "only a token of SlurmUser or root may change nodes");
     else if (number == SLURM_NOT_AUTHENTICATED || reply->status == HTTP_UNAUTHORIZED)
         err_set(err, "the token is refused; is SlurmRestTokenFile set, and its token still valid?");

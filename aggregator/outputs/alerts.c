@@ -1,6 +1,7 @@
 /* Alerts for Alertmanager. It forgets what is not repeated, so all are sent each minute, and at
  * once when the set changes. */
 #include <stdlib.h>
+#include <sys/param.h>
 #include <time.h>
 
 #include "aggregator/core/policy.h"
@@ -32,8 +33,8 @@ static json_t *timestamp(int64_t ms)
     return json_stringn(text, strftime(text, sizeof text, "%FT%TZ", gmtime_r(&seconds, &parts)));
 }
 
-/* Takes the labels over. */
-static void raise_alert(json_t *alerts, json_t *labels, const char *summary,
+/* Takes the labels over. startsAt stays a time by the steady clock until it is sent. */
+static void raise_alert(json_t *alerts, json_t *labels, int64_t since, const char *summary,
                         const char *description)
 {
     json_object_set_new(
@@ -41,8 +42,9 @@ static void raise_alert(json_t *alerts, json_t *labels, const char *summary,
         json_string(slurm_conf_get(&outlet.context->setup->slurm, "ClusterName", "")));
     AUTO_FREE char *key = must(json_dumps(labels, JSON_COMPACT));
     json_object_set_new(alerts, key,
-                        json_pack("{so s{ss ss}}", "labels", labels, "annotations", "summary",
-                                  summary, "description", description));
+                        json_pack("{so sI s{ss ss}}", "labels", labels, "startsAt",
+                                  (json_int_t)since, "annotations", "summary", summary,
+                                  "description", description));
 }
 
 static void raise_for_node(json_t *alerts, const struct node *node, int64_t now)
@@ -68,6 +70,9 @@ static void raise_for_node(json_t *alerts, const struct node *node, int64_t now)
     raise_alert(alerts,
                 json_pack("{ss ss ss}", "alertname", name, "severity",
                           held ? "critical" : "warning", "node", node->name),
+                drained ? claim->made_at
+                : cause ? cause->since
+                        : now,
                 summary, text_clean(description));
 }
 
@@ -81,7 +86,7 @@ static json_t *current_alerts(const struct fleet *fleet, int64_t now)
         raise_alert(alerts,
                     json_pack("{ss ss ss ss}", "alertname", "ShealthIncident", "severity",
                               "critical", "incident", id, "check", incident->check->name),
-                    incident->summary, nodes);
+                    incident->opened_at, incident->summary, nodes);
     }
     vec_each (node, &fleet->troubled)
         raise_for_node(alerts, *node, now);
@@ -91,7 +96,7 @@ static json_t *current_alerts(const struct fleet *fleet, int64_t now)
                         json_pack("{ss ss ss}", "alertname", "ShealthController", "severity",
                                   notice->result.status == HEALTH_FAIL ? "critical" : "warning",
                                   "name", notice->name),
-                        notice->result.summary, notice->result.detail);
+                        now, notice->result.summary, notice->result.detail);
     return alerts;
 }
 
@@ -104,6 +109,8 @@ static void add_alerts(json_t *body, json_t *alerts, const json_t *except, int64
         if (json_object_get(except, key))
             continue;
         json_t *copy = json_copy(alert);
+        int64_t age = clock_steady() - json_integer_value(json_object_get(alert, "startsAt"));
+        json_object_set_new(copy, "startsAt", timestamp(MIN(clock_wall() - age, ends_at)));
         json_object_set_new(copy, "endsAt", timestamp(ends_at));
         json_array_append_new(body, copy);
     }
@@ -111,7 +118,7 @@ static void add_alerts(json_t *body, json_t *alerts, const json_t *except, int64
 
 void alerts_start(const struct context *context)
 {
-    outlet.context = context;
+    outlet_start(&outlet, context);
 }
 
 void alerts_tick(int64_t now)

@@ -4,7 +4,7 @@
 
 #include <jansson.h>
 
-#include "aggregator/control/context.h"
+#include "aggregator/control/http.h"
 
 /* A place to post to. Its URL is a secret: it is read from a file for each post, and never shown.
  */
@@ -12,12 +12,16 @@ struct outlet {
     const char *name, *key; /* of its notice, and of the setting that names the file */
     const char *path;       /* follows the URL */
     void (*delivered)(void);
-    const struct context *context; /* set by its start function */
+    void (*refused)(void); /* if set, what the server will never take is not posted again */
+
+    const struct context *context;
+    struct http_client client;
     bool posting;
     unsigned failures;
     int64_t retry_at;
 };
 
+void outlet_start(struct outlet *outlet, const struct context *context);
 bool outlet_is_configured(const struct outlet *outlet);
 /* False while a post is under way, or while it backs off after a failure. */
 bool outlet_is_ready(const struct outlet *outlet, int64_t now);

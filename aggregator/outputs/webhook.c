@@ -9,7 +9,10 @@
 
 #define GATHER SECOND
 #define MAX_GAP (30 * SECOND) /* between messages */
-enum { MAX_LINES = 20, MAX_LIST = 200, MAX_LINE = 800 };
+enum { MAX_LINES = 20, MAX_LIST = 200, MAX_CLUSTER_NAME = 100 };
+/* Slack cuts a text at 4,000 characters. MAX_TEXT leaves room for the closing lines, and one line
+ * fits even if each of its characters needs an escape. */
+enum { MAX_TEXT = 3900, MAX_LINE = 650 };
 
 struct line {
     const char *kind;
@@ -17,17 +20,18 @@ struct line {
     struct strings nodes;
 };
 
-static void delivered(void);
-static struct outlet outlet = {"webhook", "WebhookUrlFile", "", delivered};
+static void forget_message(void);
+static struct outlet outlet = {"webhook", "WebhookUrlFile", "", forget_message, forget_message};
 
 static struct {
     VEC(struct line) lines;
     size_t left_out;
     int64_t due_at, sent_at;
-    json_t *message; /* kept until it has been delivered */
+    bool goes_on;    /* the last message had no room for all lines */
+    json_t *message; /* kept until it has been delivered, or refused for good */
 } pending;
 
-static void delivered(void)
+static void forget_message(void)
 {
     json_decref(pending.message);
     pending.message = NULL;
@@ -106,46 +110,64 @@ static void write_line(FILE *out, const struct line *line)
             : xformat("%s%s%.*s%s%s%s: %s", line->kind, *nodes ? " " : "", MAX_LIST, nodes,
                       strlen(nodes) > MAX_LIST ? "..." : "", by_person ? " by " : "",
                       by_person ? line->by : "", line->text);
-    if (strlen(text) > MAX_LINE) /* a chat refuses a long message, each time that it is tried */
+    if (strlen(text) > MAX_LINE)
         text_copy(text + MAX_LINE - 3, sizeof "...", "...");
     write_as_text(out, text_clean(text));
     putc('\n', out);
 }
 
+/* Takes as many lines as fit out of those that are pending. */
+static void write_lines(FILE *out)
+{
+    size_t count = 0;
+    for (; count < pending.lines.count; count++) {
+        struct line *line = &pending.lines.items[count];
+        long start = ftell(out);
+        write_line(out, line);
+        if (ftell(out) > MAX_TEXT) {
+            fseek(out, start, SEEK_SET);
+            break;
+        }
+        strings_free(&line->nodes);
+        free(line->text);
+        free(line->by);
+    }
+    pending.lines.count -= count;
+    memmove(pending.lines.items, pending.lines.items + count,
+            pending.lines.count * sizeof(struct line));
+    pending.goes_on = pending.lines.count;
+}
+
 static json_t *compose(void)
 {
     AUTO_FREE char *text = NULL;
-    AUTO_FREE char *cluster =
-        xstrdup(slurm_conf_get(&outlet.context->setup->slurm, "ClusterName", "Slurm"));
+    AUTO_FREE char *cluster = xstrndup(
+        slurm_conf_get(&outlet.context->setup->slurm, "ClusterName", "Slurm"), MAX_CLUSTER_NAME);
     size_t size = 0;
     FILE *out = must(open_memstream(&text, &size));
     fputs("shealth on ", out);
     write_as_text(out, text_clean(cluster));
     fputs("\n```\n", out);
-    vec_each (line, &pending.lines) {
-        write_line(out, line);
-        strings_free(&line->nodes);
-        free(line->text);
-        free(line->by);
-    }
-    if (pending.left_out)
+    write_lines(out);
+    if (pending.left_out && !pending.goes_on) {
         fprintf(out, "and %zu more; see 'shealth log'\n", pending.left_out);
+        pending.left_out = 0;
+    }
     fputs("```", out);
     fclose_at(&out);
-    pending.lines.count = pending.left_out = 0;
-    return must(json_pack("{ss}", "text", text));
+    return must(json_pack("{ss%}", "text", text, size));
 }
 
 void webhook_start(const struct context *context)
 {
-    outlet.context = context;
+    outlet_start(&outlet, context);
 }
 
 void webhook_tick(int64_t now)
 {
     if (!outlet_is_ready(&outlet, now))
         return;
-    int64_t gap = MIN(outlet.context->fleet->settings.interval, MAX_GAP);
+    int64_t gap = pending.goes_on ? SECOND : MIN(outlet.context->fleet->settings.interval, MAX_GAP);
     if (!pending.message && pending.lines.count &&
         now >= MAX(pending.due_at, pending.sent_at + gap))
         pending.message = compose();

@@ -1,18 +1,30 @@
 #include "aggregator/server/munge_queue.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
-#define MAX_WAIT (15 * SECOND) /* an older credential would look like a clock that is behind */
+#define MAX_WAIT (15 * SECOND)
 enum { THREADS = 2 };
 
 static struct munge_job *first, *last;
 static int running;
 
+/* Our credentials outlive a short ttl, but Slurm's own do not. */
+static void judge_clock(struct munge_job *job)
+{
+    job->vouch.skew += (clock_steady() - job->queued_at) / SECOND * SECOND;
+    if (job->status == CREDENTIAL_GOOD && job->vouch.ttl &&
+        imaxabs(job->vouch.skew) > job->vouch.ttl * SECOND)
+        job->status = CREDENTIAL_WRONG_CLOCK;
+}
+
 static void work(uv_work_t *request)
 {
     struct munge_job *job = (struct munge_job *)request;
     job->status = credential_read(job->socket, job->credential, &job->vouch, &job->err);
+    if (job->vouch.purpose == SHEALTH__OFFER__PURPOSE__PROOF)
+        judge_clock(job);
     if (job->status != CREDENTIAL_GOOD || job->vouch.purpose != SHEALTH__OFFER__PURPOSE__CALL)
         return;
     struct vouch answer = job->vouch;
@@ -65,12 +77,13 @@ void munge_queue_add(const struct context *context, const char *credential,
                      void *owner)
 {
     struct munge_job *job = xcalloc(1, sizeof *job);
-    *job = (struct munge_job){.context = context,
-                              .credential = xstrdup(credential),
-                              .queued_at = clock_steady(),
-                              .done = done,
-                              .owner = owner,
-                              .vouch = {purpose}};
+    *job =
+        (struct munge_job){.context = context,
+                           .credential = xstrdup(credential),
+                           .queued_at = clock_steady(),
+                           .done = done,
+                           .owner = owner,
+                           .vouch = {purpose, .ttl = slurm_conf_munge_ttl(&context->setup->slurm)}};
     *(first ? &last->next : &first) = job;
     last = job;
     run_next();

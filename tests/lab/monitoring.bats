@@ -8,16 +8,19 @@ RULES=/opt/shealth/src/deploy/prometheus/shealth.rules.yml
 metrics() { on ctl curl -fsS http://127.0.0.1:9870/metrics; }
 prometheus_says() { on ctl curl -fsSG http://127.0.0.1:9090/api/v1/query --data-urlencode "query=$1" | jq -r '.data.result[].value[1]'; }
 alerts() { on ctl curl -fsS http://127.0.0.1:9093/api/v2/alerts | jq -r '[.[].labels | .alertname + ":" + (.node // .check // .name)] | sort | join(" ")'; }
+age_of_alerts() { on ctl curl -fsS http://127.0.0.1:9093/api/v2/alerts | jq 'map(now - (.startsAt | sub("[.].*"; "Z") | fromdate) | floor) | min'; }
 messages() { jq -r .text "$LAB/messages"; }
 
-# A chat server: it keeps the body of each POST to its secret path.
+# A chat server: it keeps the body of each POST to its secret path, and the second at which it came.
+# The script $LAB/answer, if there is one, answers once in its place.
 start_chat() {
     cat >"$LAB/chat" <<END
 #!/bin/bash
 read -r request
 while read -r name value && [[ \$value ]]; do [[ \${name,,} != content-length: ]] || length=\${value%?}; done
-[[ \$request == 'POST /hooks/SECRET '* ]] && head -c "\$length" >>$LAB/messages &&
-    printf 'HTTP/1.1 200 OK\r\nContent-Length: 0\r\nConnection: close\r\n\r\n'
+[[ \$request == 'POST /hooks/SECRET '* ]] && head -c "\$length" >>$LAB/messages && date +%s >>$LAB/times || exit
+! mv $LAB/answer $LAB/answered 2>/dev/null || exec sh $LAB/answered
+printf 'HTTP/1.1 200 OK\r\nContent-Length: 0\r\nConnection: close\r\n\r\n'
 END
     chmod +x "$LAB/chat"
     spawn ctl chat socat TCP-LISTEN:8065,bind=127.0.0.1,reuseaddr,fork "EXEC:$LAB/chat"
@@ -62,6 +65,7 @@ END
     spawn ctl alertmanager prometheus-alertmanager --config.file=/tmp/alertmanager.yml --storage.path=/tmp/alerts \
         --web.listen-address=127.0.0.1:9093 --cluster.listen-address=
     wait_until 60 prints ShealthNodeDrained:n2 alerts
+    (($(age_of_alerts) >= 0 && $(age_of_alerts) <= SECONDS))
     each "${NODES[@]}" -- kill_mount /shared
     wait_until 30 prints 'ShealthIncident:mount:/shared ShealthNodeDrained:n2' alerts
     unfill n2 /tmp
@@ -87,4 +91,56 @@ END
     wait_until 30 prints '*drain n2: shealth: /tmp full*' messages
     (($(messages | grep -c /shared) == 1))
     [[ $(log_of ctl aggregator && shealth config && shealth log && shealth status --json) != *SECRET* ]]
+}
+
+# answer_once STATUS HEADER COMMAND: the command prints the body.
+answer_once() {
+    printf '%s\n' "printf 'HTTP/1.1 $1 -\r\n$2\r\nConnection: close\r\n\r\n'" "$3" >"$LAB/answer"
+}
+
+times_posted() { messages | grep -c "$1"; }
+
+# bats test_tags=slow
+@test "monitoring: the webhook drops what is refused, obeys Retry-After, and bounds its reply and its text" {
+    cluster_start --nodes 1 --slurm 'NodeName=n1' --slurm 'NodeName=x[1-9] NodeAddr=127.0.1.[1-9] State=IDLE' \
+        --conf WebhookUrlFile=/etc/shealth/webhook
+    put ctl /etc/shealth/webhook <<<http://127.0.0.1:8065/hooks/SECRET
+    start_chat
+    answer_once 400 'Server: chat' 'printf invalid_payload'
+    shealth drain x1 -m first
+    wait_until 30 prints '*refused a message, which is dropped (HTTP status 400: invalid_payload)*' log_of ctl aggregator
+
+    answer_once 429 'Retry-After: 6' true
+    shealth drain x2 -m second
+    wait_until 30 prints 2 times_posted second
+    prints 1 times_posted first
+    (($(sed -n 3p "$LAB/times") - $(sed -n 2p "$LAB/times") >= 6))
+
+    answer_once 200 'Server: chat' 'head -c 400M /dev/zero && touch /tmp/all-read'
+    shealth drain x3 -m third
+    wait_until 30 prints 1 times_posted third
+
+    # Each & takes five characters.
+    local i pids=()
+    for i in {4..9}; do
+        shealth drain "x$i" -m "long$i $(printf '&%.0s' {1..170})" &
+        pids+=($!)
+    done
+    wait "${pids[@]}"
+    wait_until 30 prints 6 times_posted long
+    (($(jq -s 'map(.text | length) | max' "$LAB/messages") <= 4000))
+    prints 1 times_posted third
+    on ctl test ! -e /tmp/all-read
+    prints '' notice webhook
+}
+
+# bats test_tags=slow
+@test "monitoring: idle connections, from any number of addresses, do not shut out /metrics" {
+    cluster_start --nodes 1 --conf MetricsListen=127.0.0.1:9870
+    # shellcheck disable=SC2016 # expanded on the host
+    spawn user@ctl idle bash -c 'for i in {1..40}; do exec {fd}<>/dev/tcp/127.0.0.1/9870; done
+        for i in {1..80}; do socat -u TCP:127.0.0.1:9870,bind=127.0.0.$((2 + i % 10)) /dev/null & done
+        wait'
+    wait_until 20 has_logged ctl aggregator 'MetricsListen: all 64 connections are in use; closing one from 127.0.0.1'
+    holds_for 3 on ctl curl -fsS --max-time 3 http://127.0.0.1:9870/metrics
 }

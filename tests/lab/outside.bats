@@ -84,3 +84,30 @@ load lib/lab
     stop n1 twin
     wait_until 20 is_drained n2
 }
+
+# bats test_tags=slow
+@test "outside: clocks may differ by AuthInfo's ttl, and no more" {
+    cluster_start --nodes 2 --slurm AuthInfo=ttl=900
+    set_clock n1 -600
+    wait_until 30 prints warn check_status n1 munge:clock
+    on ctl sed -i s/ttl=900/ttl=20/ /etc/slurm/slurm.conf
+    set_clock n1 +0
+    set_clock n2 +45
+    wait_until 30 prints '*clock wrong*s ahead of the controller*' shealth why n2
+    wait_until 30 prints ok check_status n1 munge:clock
+    [[ $(events_of drain) != *n1* ]]
+}
+
+# bats test_tags=slow
+@test "outside: a dynamic node's port is SlurmdPort, whatever a reconfigure makes of it" {
+    cluster_start --nodes 2 --no-agents --slurm NodeName=n1 --slurm MaxNodeCount=4 --slurm TreeWidth=65533
+    stop n2 slurmd || true
+    start n2 slurmd -Z
+    wait_until 30 is_idle n2
+    scontrol reconfigure
+    wait_until 30 is_idle n2
+    restart ctl aggregator
+    start n2 agent
+    wait_until 30 prints ok check_status n2 port:outside
+    prints '' events_of drain
+}

@@ -31,6 +31,11 @@ drains_and_resumes() {
     wait_until 20 prints '*the token is refused*' trouble
     put_token slurm
     drains_and_resumes
+    scontrol update NodeName=n2 State=FUTURE
+    restart ctl aggregator
+    wait_until 30 prints '*FUTURE*' shealth why n2 --json
+    scontrol update NodeName=n2 State=RESUME
+    wait_until 30 in_service n2
 
     on ctl openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -subj /CN=ctl \
         -addext subjectAltName=DNS:ctl -keyout /tmp/key.pem -out /tmp/cert.pem
