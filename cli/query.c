@@ -128,6 +128,7 @@ static int fill_in(Shealth__Request *request, const struct invocation *invocatio
     request->text = (char *)invocation->message ?: "";
     request->force = invocation->force != NULL;
     request->yes = invocation->yes != NULL;
+    request->person = getenv("SUDO_USER") ?: "";
     return 0;
 }
 

@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <glob.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -121,6 +122,53 @@ static char *included_path(const struct kv_file *file, const char *includer, con
     return file_beside(includer, name);
 }
 
+static int stops_glob(const char *directory, int code)
+{
+    (void)directory;
+    return code != ENOENT && code != ENOTDIR;
+}
+
+/* In an order that no locale changes. Fails if a directory cannot be read. */
+static int list_matches(const char *pattern, struct strings *paths, uint64_t *hash)
+{
+    glob_t found = {0};
+    int code = glob(pattern, GLOB_MARK | GLOB_NOSORT, stops_glob, &found);
+    for (size_t i = 0; code == 0 && i < found.gl_pathc; i++)
+        if (found.gl_pathv[i][strlen(found.gl_pathv[i]) - 1] != '/')
+            strings_add(paths, found.gl_pathv[i]);
+    globfree(&found);
+    strings_sort(paths);
+    *hash += code == GLOB_ABORTED;
+    vec_each (path, paths)
+        *hash = text_hash(*hash, *path);
+    return code == GLOB_ABORTED ? -1 : 0;
+}
+
+/* It starts from the main file's directory, whose own name is no pattern. */
+static char *pattern_of(const struct kv_file *file, const char *name)
+{
+    const char *main_path = file->sources.items[0].path;
+    AUTO_FREE char *escaped = xcalloc(2 * strlen(main_path) + 1, 1);
+    for (char *out = escaped; *main_path; *out++ = *main_path++)
+        if (strchr("*?[\\", *main_path))
+            *out++ = '\\';
+    return file_beside(escaped, name);
+}
+
+static int list_included(struct kv_file *file, const char *includer, const char *name,
+                         struct strings *paths, struct err *err)
+{
+    AUTO_FREE char *path = included_path(file, includer, name);
+    if (!file->takes_globs || !strpbrk(name, "*?[") || access(path, F_OK) == 0) {
+        strings_add(paths, path);
+        return 0;
+    }
+    vec_push(&file->globs, pattern_of(file, name));
+    if (list_matches(file->globs.items[file->globs.count - 1], paths, &file->matches) < 0)
+        return err_set(err, "cannot list the directory of %s", path);
+    return 0;
+}
+
 enum { UNREADABLE = 1 };
 
 static int load_source(struct kv_file *file, const char *path, struct err *err)
@@ -147,6 +195,32 @@ static int load_source(struct kv_file *file, const char *path, struct err *err)
     return 0;
 }
 
+static int split_last_source(struct kv_file *file, unsigned depth, struct err *err);
+
+static int include(struct kv_file *file, const struct kv_line *line, unsigned depth,
+                   struct err *err)
+{
+    if (depth == KV_MAX_DEPTH)
+        return err_set(err,
+                       "%s:%u: Include is nested more than %d deep; does a file include itself?",
+                       line->file, line->number, KV_MAX_DEPTH);
+    if (file->globs.count == KV_MAX_FILES)
+        return err_set(err, "%s:%u: more than %d globs", line->file, line->number, KV_MAX_FILES);
+    AUTO_STRINGS struct strings paths = {0};
+    if (list_included(file, line->file, line->value, &paths, err) < 0)
+        vec_push(&file->skipped, xformat("%s:%u: %s", line->file, line->number, err->text));
+    vec_each (path, &paths) {
+        int status = load_source(file, *path, err);
+        if (status != 0)
+            err_wrap(err, "%s:%u", line->file, line->number);
+        if (status == UNREADABLE)
+            strings_add(&file->skipped, err->text);
+        else if (status < 0 || split_last_source(file, depth + 1, err) < 0)
+            return -1;
+    }
+    return 0;
+}
+
 static int split_last_source(struct kv_file *file, unsigned depth, struct err *err)
 {
     struct kv_source source = file->sources.items[file->sources.count - 1];
@@ -159,37 +233,29 @@ static int split_last_source(struct kv_file *file, unsigned depth, struct err *e
         char *rest = take_line(&cursor, &next_number), *key = NULL, *value = NULL;
         rest = skip_blanks(rest);
         const char *name = included_name(rest);
-        if (!name) {
-            if (kv_next(&rest, &key, &value, err) != 0)
-                vec_push(&file->lines, (struct kv_line){key, value, rest, source.path, number});
-            continue;
-        }
-        if (depth == KV_MAX_DEPTH)
-            return err_set(err,
-                           "%s:%u: Include is nested more than %d deep; does a file include "
-                           "itself?",
-                           source.path, number, KV_MAX_DEPTH);
-        AUTO_FREE char *included = included_path(file, source.path, name);
-        int status = load_source(file, included, err);
-        if (status != 0)
-            err_wrap(err, "%s:%u", source.path, number);
-        if (status == UNREADABLE)
-            strings_add(&file->skipped, err->text);
-        else if (status < 0 || split_last_source(file, depth + 1, err) < 0)
+        if (!name && kv_next(&rest, &key, &value, err) != 0)
+            vec_push(&file->lines, (struct kv_line){key, value, rest, source.path, number});
+        if (name &&
+            include(file, &(struct kv_line){NULL, name, "", source.path, number}, depth, err) < 0)
             return -1;
     }
     return 0;
 }
 
+static int read_whole(struct kv_file *file, const char *path, bool takes_globs, struct err *err)
+{
+    *file = (struct kv_file){.takes_globs = takes_globs};
+    return load_source(file, path, err) != 0 ? -1 : split_last_source(file, 0, err);
+}
+
 int kv_read_leniently(struct kv_file *file, const char *path, struct err *err)
 {
-    *file = (struct kv_file){0};
-    return load_source(file, path, err) != 0 ? -1 : split_last_source(file, 0, err);
+    return read_whole(file, path, true, err);
 }
 
 int kv_read(struct kv_file *file, const char *path, struct err *err)
 {
-    if (kv_read_leniently(file, path, err) < 0)
+    if (read_whole(file, path, false, err) < 0)
         return -1;
     return file->skipped.count ? err_set(err, "%s", file->skipped.items[0]) : 0;
 }
@@ -203,6 +269,7 @@ void kv_free(struct kv_file *file)
     free(file->sources.items);
     free(file->lines.items);
     strings_free(&file->skipped);
+    strings_free(&file->globs);
     *file = (struct kv_file){0};
 }
 
@@ -211,5 +278,10 @@ bool kv_changed(const struct kv_file *file)
     vec_each (source, &file->sources)
         if (file_stamp(source->path) != source->stamp)
             return true;
-    return false;
+    uint64_t matches = 0;
+    vec_each (pattern, &file->globs) {
+        AUTO_STRINGS struct strings paths = {0};
+        list_matches(*pattern, &paths, &matches);
+    }
+    return matches != file->matches;
 }

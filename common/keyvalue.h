@@ -27,15 +27,19 @@ struct kv_file {
     VEC(struct kv_line) lines;
     VEC(struct kv_source) sources; /* the main file first */
     struct strings skipped;        /* "FILE:LINE: cause" for each Include that cannot be read */
+    bool takes_globs;
+    struct strings globs;
+    uint64_t matches; /* a hash of the names that they matched */
     size_t bytes;
 };
 
 /* Fails only if a file cannot be read. Call kv_free() either way. */
 int kv_read(struct kv_file *file, const char *path, struct err *err);
-/* The same, but goes on past an Include that cannot be read. */
+/* The same for shealth.conf: it goes on past an Include that cannot be read, and unlike Slurm it
+ * takes a glob there. */
 int kv_read_leniently(struct kv_file *file, const char *path, struct err *err);
 void kv_free(struct kv_file *file);
-/* Whether any of the files has been edited since it was read. */
+/* Whether any of the files has been edited since it was read, or a glob matches others. */
 bool kv_changed(const struct kv_file *file);
 
 /* Splits the next pair off, in place. Returns 1, 0 at the end, or -1 on a mistake. */

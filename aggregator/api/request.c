@@ -7,7 +7,7 @@
 #include "aggregator/server/server.h"
 #include "common/text.h"
 
-enum { MAX_UNREAD_BYTES = 32 << 20 };
+enum { MAX_UNREAD_BYTES = 32 << 20, MAX_USER_NAME = 64 };
 enum { SPARE_NAMES = 1024 }; /* in a selection, beyond twice the cluster: repeats and mistakes */
 
 static const struct handler {
@@ -99,15 +99,22 @@ static int dispatch(struct request *request, struct err *err)
     return handler->serve(request, err);
 }
 
+/* Only the account is verified, so it stays in the name. */
+static char *name_of_admin(const char *account, const char *person)
+{
+    if (!account)
+        return NULL;
+    if (!*person || text_is(person, account) || strlen(person) > MAX_USER_NAME)
+        return xstrdup(account);
+    return text_clean(xformat("%s as %s", person, account));
+}
+
 void request_serve(struct context *context, const struct caller *caller,
                    const Shealth__Request *fields)
 {
-    struct request request = {context,
-                              context->fleet,
-                              *caller,
-                              fields,
-                              site_admin(context->site, caller->uid),
-                              .now = clock_steady()};
+    AUTO_FREE char *admin = name_of_admin(site_admin(context->site, caller->uid), fields->person);
+    struct request request = {context, context->fleet, *caller,
+                              fields,  admin,          .now = clock_steady()};
     struct err err;
     if (dispatch(&request, &err) < 0)
         caller->refuse(caller->owner, err.text, request.try_again);

@@ -52,6 +52,7 @@ ninja -C build %{?_smp_mflags}
 %install
 DESTDIR=%{buildroot} meson install -C build --no-rebuild
 install -D -m 644 deploy/shealth.conf %{buildroot}%{_sysconfdir}/shealth/shealth.conf
+install -d %{buildroot}%{_sysconfdir}/shealth/conf.d
 
 # $1 is the number of versions that will be left: 0 on removal, 1 on an upgrade.
 %preun agent
@@ -68,6 +69,7 @@ install -D -m 644 deploy/shealth.conf %{buildroot}%{_sysconfdir}/shealth/shealth
 
 %files
 %dir %{_sysconfdir}/shealth
+%dir %{_sysconfdir}/shealth/conf.d
 %config(noreplace) %{_sysconfdir}/shealth/shealth.conf
 %{_bindir}/shealth
 %{_datadir}/bash-completion/completions/shealth

@@ -13,6 +13,10 @@ The grammar is that of *slurm.conf*(5): _Key_*=*_value_, keys in any case, doubl
 value with blanks, *#* before a comment, a backslash to continue a line, and *Include* _FILE_.
 A _duration_ is like *500ms*, *30s*, *1h30m* or *7d*; a bare number is in seconds.
 
+Unlike Slurm's, *Include* takes a *glob*(7), such as _conf.d/\*.conf_, with which the packages' file
+ends. It starts from the main file's directory, may match nothing, and takes files in the order of
+the bytes of their names. Of two lines that set the same thing, the later wins.
+
 An unknown key or a bad value is a mistake, which *shealth config* shows with its line. The command
 and the aggregator refuse such a file. The hook, and an agent that is starting, skip the line and
 report a warning. A daemon that is running keeps its old settings.

@@ -99,7 +99,7 @@ completions() {
 
 @test "example: it changes nothing, shows every setting and default, and is valid uncommented" {
     local example=$CHECKOUT/deploy/shealth.conf
-    run -1 grep '^[^#]' "$example"
+    [[ $(grep '^[^#]' "$example") == 'Include conf.d/*.conf' ]]
     diff <(settings) <(sed -nE '/^# (Check|PartitionName)=/d
         s/^#([A-Za-z]+=.*)/\1/p; s/^# ([A-Za-z]+=).*/\1/p' "$example" | sort)
     sed -E '/^# SlurmConf=/d; s/^# ?([A-Za-z]+=)/\1/' "$example" >shealth.conf

@@ -5,7 +5,7 @@ foreach source : listing.stdout().split()
   executable(
     source.split('.')[0], source, 'support.c',
     dependencies: uses['cli'],
-    link_args: ['-fsanitize=fuzzer', '-Wl,--wrap=file_read'],
+    link_args: ['-fsanitize=fuzzer', '-Wl,--wrap=file_read,--wrap=glob64'],
     build_by_default: false,
   )
 endforeach

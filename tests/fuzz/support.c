@@ -1,6 +1,7 @@
 #include "tests/fuzz/support.h"
 
 #include <errno.h>
+#include <glob.h>
 
 #include "common/file.h"
 #include "common/text.h"
@@ -38,6 +39,11 @@ char *__wrap_file_read(const char *path, size_t limit, size_t *length, struct er
     errno = ENOENT;
     err_system(err, "cannot read %s", path);
     return NULL;
+}
+
+int __wrap_glob64(const char *pattern, int flags, int (*on_error)(const char *, int), glob_t *found)
+{
+    return GLOB_NOMATCH;
 }
 
 void assert_clean(const char *text)

@@ -2,6 +2,7 @@
 
 #include "common/keyvalue.h"
 #include "common/text.h"
+#include <unistd.h>
 
 #define AUTO_KV CLEANUP(kv_free)
 
@@ -105,6 +106,54 @@ static void a_missing_include_is_noticed_when_it_appears(void **state)
     assert_true(kv_changed(&file));
 }
 
+static void a_glob_takes_files_in_the_order_of_their_bytes(void **state)
+{
+    static const char *const names[] = {"b.conf",
+                                        "9.conf",
+                                        "B.conf",
+                                        "10.conf",
+                                        ".hidden.conf",
+                                        "b.conf.rpmsave",
+                                        "directory.conf/inside"};
+    for (size_t i = 0; i < LENGTH(names); i++) {
+        AUTO_FREE char *name = xformat("odd[1]/conf.d/%s", names[i]),
+                       *text = xformat("A=%s", names[i]);
+        scratch_file(name, text);
+    }
+    scratch_file("odd[1]/n[1-2]", "A=literal");
+    const char *path = scratch_file("odd[1]/main", "A=first\nInclude conf.d/*.conf\r\n"
+                                                   "Include none/*.conf\nInclude n[1-2]\nA=last");
+    AUTO_KV struct kv_file file = {0};
+    struct err err;
+    char got[256] = "";
+    assert_int_equal(kv_read_leniently(&file, path, &err), 0);
+    vec_each (line, &file.lines)
+        text_append(got, sizeof got, "%s ", line->value);
+    assert_string_equal(got, "first 10.conf 9.conf B.conf b.conf literal last ");
+    assert_int_equal(file.skipped.count, 0);
+
+    scratch_file("odd[1]/conf.d/notes.txt", "");
+    assert_false(kv_changed(&file));
+    const char *added = scratch_file("odd[1]/none/new.conf", "");
+    assert_true(kv_changed(&file));
+    unlink(added);
+    assert_false(kv_changed(&file));
+}
+
+static void a_glob_says_what_it_cannot_read(void **state)
+{
+    AUTO_KV struct kv_file file = {0}, looping = {0};
+    struct err err;
+    AUTO_FREE char *link = xformat("%s/circle", scratch_directory());
+    assert_int_equal(symlink("circle", link), 0);
+    assert_int_equal(kv_read_leniently(&file, scratch_file("main", "Include circle/*"), &err), 0);
+    assert_int_equal(file.skipped.count, 1);
+    assert_contains(file.skipped.items[0], "main:1: cannot list the directory of");
+    assert_int_equal(
+        kv_read_leniently(&looping, scratch_file("own/a.conf", "Include *.conf"), &err), -1);
+    assert_contains(err.text, "does a file include itself?");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -112,6 +161,8 @@ int main(void)
         cmocka_unit_test(includes_are_found_as_any_slurm_finds_them),
         cmocka_unit_test(unreadable_files_are_refused_with_the_cause),
         cmocka_unit_test(a_missing_include_is_noticed_when_it_appears),
+        cmocka_unit_test(a_glob_takes_files_in_the_order_of_their_bytes),
+        cmocka_unit_test(a_glob_says_what_it_cannot_read),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

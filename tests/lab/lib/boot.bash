@@ -35,7 +35,7 @@ install_disk() {
     done
     [[ ${LAB_SLURM:-} != /* ]] || install_slurm "$disk"
     chown "$LAB_USER_UID:$LAB_USER_UID" home/user
-    if [[ $1 == ctl ]]; then
+    if [[ $1 == ctl* ]]; then
         cp etc/hosts.all etc/hosts
         chown "$LAB_SLURM_UID" var/spool/slurmctld
         mount -t tmpfs -o "size=64m,mode=750,uid=$LAB_SLURM_UID,gid=$LAB_SLURM_UID" state var/lib/shealth

@@ -67,9 +67,10 @@ _write_hook() {
 }
 
 _write_rest_token() {
-    local token
-    token=$(scontrol token username=slurm lifespan=86400) &&
-        put ctl "$LAB_REST_TOKEN" 600 <<<"${token#SLURM_JWT=}" && on ctl chown slurm "$LAB_REST_TOKEN"
+    local host=${1:-ctl} token
+    token=$(on "$host" scontrol token username=slurm lifespan=86400) &&
+        put "$host" "$LAB_REST_TOKEN" 600 <<<"${token#SLURM_JWT=}" &&
+        on "$host" chown slurm "$LAB_REST_TOKEN"
 }
 
 _fstab() {
@@ -116,6 +117,10 @@ _slurm_conf() {
     if ((LAB_WITH_ACCOUNTING)); then
         lines+=(AccountingStorageType=accounting_storage/slurmdbd AccountingStorageHost=ctl)
     fi
+    if _has_backup; then
+        lines+=(SlurmctldHost=ctl2 SlurmctldTimeout=12)
+        lines=("${lines[@]/#StateSaveLocation=*/StateSaveLocation=$LAB_STATE/slurmctld}")
+    fi
     lines+=("SchedulerParameters=$scheduler" "NodeName=$range CPUs=1"
         "PartitionName=main Nodes=ALL Default=YES")
     _override lines LAB_SLURM_LINES
@@ -125,6 +130,9 @@ _shealth_conf() {
     local lines=(Mode=enforce Interval=1s Timeout=2s Grace=2s ResumeDelay=1s StateDir=/var/lib/shealth)
     if [[ $LAB_BACKEND == rest ]]; then
         lines+=(SlurmRestUrl=http://127.0.0.1:6820 "SlurmRestTokenFile=$LAB_REST_TOKEN")
+    fi
+    if _has_backup; then
+        lines=("${lines[@]/#StateDir=*/StateDir=$LAB_STATE/shealth}")
     fi
     _override lines LAB_SHEALTH_LINES
 }

@@ -28,7 +28,11 @@ address_of() {
 }
 
 _number_of() {
-    if [[ $1 == ctl ]]; then echo 99; else echo "${1#n}"; fi
+    case $1 in
+    ctl) echo 99 ;;
+    ctl2) echo 98 ;;
+    *) echo "${1#n}" ;;
+    esac
 }
 
 # The site dies with the shell that started it, and takes every host along.
@@ -94,7 +98,9 @@ power_on() {
     local LAB_SHARES=("${LAB_SHARES[@]}")
     [[ ${2:-} != --no-shares ]] || LAB_SHARES=()
     _boot "$1" || return
-    if [[ $1 == ctl ]]; then
+    if [[ $1 == ctl* ]] && _has_backup; then
+        _start_one_of_two "$1"
+    elif [[ $1 == ctl ]]; then
         _start_controller
     else
         # The kernel's uptime is this machine's, so slurmd has to be told of the reboot.

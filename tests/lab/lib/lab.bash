@@ -17,6 +17,7 @@ source "$LAB_LIB/history.bash"
 source "$LAB_LIB/checks.bash"
 source "$LAB_LIB/faults.bash"
 source "$LAB_LIB/accounting.bash"
+source "$LAB_LIB/backup.bash"
 
 # Prints why this machine cannot run the lab, or nothing if it can.
 lab_obstacle() {
@@ -37,7 +38,7 @@ cluster_start() {
     LAB_ROOT=$(lab_root) && LAB=$(mktemp -d /var/tmp/shealth-lab.XXXXXX) || return
     chmod 755 "$LAB" && mkdir "$LAB"/{disks,log,run} && mkdir -m 1777 "$LAB"/{jobs,sanitizer} &&
         _write_etc && _site_start && _in_parallel _boot "${HOSTS[@]}" &&
-        _start_controller && _in_parallel _start_node "${NODES[@]}" &&
+        _start_controllers && _in_parallel _start_node "${NODES[@]}" &&
         wait_until 60 all_nodes is_idle || return
     if ((LAB_WITH_AGENTS)); then
         _in_parallel _start_agent "${NODES[@]}" || return
@@ -92,6 +93,7 @@ _parse_cluster_options() {
     local count=3 i
     LAB_SLURM_LINES=() LAB_SHEALTH_LINES=() LAB_SLURM_HOOKS=() LAB_SHARES=()
     LAB_WITH_AGENTS=1 LAB_WITH_AGGREGATOR=1 LAB_WITH_DNS=0 LAB_WITH_ACCOUNTING=0
+    CONTROLLERS=(ctl) LAB_CONSOLE=ctl
     while (($#)); do
         case $1 in
         --nodes) count=$2 && shift ;;
@@ -101,6 +103,7 @@ _parse_cluster_options() {
         --share) LAB_SHARES+=("$2") && shift ;;
         --dns) LAB_WITH_DNS=1 ;;
         --accounting) LAB_WITH_ACCOUNTING=1 ;;
+        --backup) CONTROLLERS=(ctl ctl2) LAB_CONSOLE=ctl2 ;;
         --no-agents) LAB_WITH_AGENTS=0 ;;
         --no-aggregator) LAB_WITH_AGGREGATOR=0 ;;
         --slurm-only) LAB_WITH_AGENTS=0 LAB_WITH_AGGREGATOR=0 ;;
@@ -118,7 +121,15 @@ _parse_cluster_options() {
     for ((i = 1; i <= count; i++)); do
         NODES+=("n$i")
     done
-    HOSTS=(ctl "${NODES[@]}")
+    HOSTS=("${CONTROLLERS[@]}" "${NODES[@]}")
+}
+
+_start_controllers() {
+    if _has_backup; then
+        _start_one_of_two ctl && _start_one_of_two ctl2
+    else
+        _start_controller
+    fi
 }
 
 _start_controller() {

@@ -3,13 +3,13 @@
 # A condition is false when its question cannot be asked. So to show that a node is not drained, use
 # in_service: `not is_drained` would also hold with slurmctld down.
 
-shealth() { on ctl shealth "$@"; }
-scontrol() { on ctl scontrol "$@"; }
-sinfo() { on ctl sinfo "$@"; }
-squeue() { on ctl squeue "$@"; }
-scancel() { on ctl scancel "$@"; }
-sbatch() { on user@ctl sbatch "$@"; }
-srun() { on user@ctl srun "$@"; }
+shealth() { on "$LAB_CONSOLE" shealth "$@"; }
+scontrol() { on "$LAB_CONSOLE" scontrol "$@"; }
+sinfo() { on "$LAB_CONSOLE" sinfo "$@"; }
+squeue() { on "$LAB_CONSOLE" squeue "$@"; }
+scancel() { on "$LAB_CONSOLE" scancel "$@"; }
+sbatch() { on user@"$LAB_CONSOLE" sbatch "$@"; }
+srun() { on user@"$LAB_CONSOLE" srun "$@"; }
 
 # all_nodes COMMAND [ARG...]: runs COMMAND NODE ARG... for each node, up to the first failure.
 all_nodes() {
