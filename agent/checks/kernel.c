@@ -1,16 +1,17 @@
 /* Follows the kernel's log. A fatal event stays until a reboot or `shealth resume`; any other
- * warns for an hour. Patterns start at the start of a message, since users choose the names of
- * their processes and files, and the kernel quotes them. */
+ * warns for an hour. */
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <poll.h>
-#include <regex.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
+#include <unistd.h>
 
 #include "agent/checks/checks.h"
 #include "agent/checks/fault.h"
+#include "agent/checks/kernel_messages.h"
 #include "agent/checks/latch.h"
 #include "agent/sys/sysfs.h"
 #include "common/clock.h"
@@ -18,138 +19,50 @@
 #include "common/text.h"
 
 #define WARNING_LASTS HOUR
-/* Not loop, optical or network devices, where a user's broken image is enough for an error. */
-#define DISK "(sd|vd|xvd|nvme|md|dm-|mmcblk|pmem)[a-z0-9]+"
-
-enum meaning { IGNORED, WARNING, FATAL, BY_KEY, BY_DISK, BY_XID };
-
-/* The first that fits decides. */
-static const struct rule {
-    enum meaning meaning;
-    const char *key;     /* holds the pattern if there is none here, else the site's choice */
-    const char *summary; /* follows the text of the subject's group */
-    const char *pattern;
-    size_t subject;
-} rules[] = {
-    {IGNORED, "Ignore"},
-    {FATAL, "Fatal", "kernel error"},
-    {WARNING, "Warn", "kernel warning"},
-    {BY_XID, "FatalXids", "",
-     "^NVRM: Xid \\((PCI:)?[0-9A-Fa-f:.]{10,}( GPU-C?I:[0-9]+)*\\): ([0-9]+)", 3},
-    {BY_KEY, "OnMachineCheck", "machine check",
-     "^mce: (\\[Hardware Error\\]: CPU [0-9]+: Machine Check Exception|Uncorrected hardware memory)"
-     "|^\\{[0-9]+\\}\\[Hardware Error\\]: event severity: fatal"
-     "|^EDAC MC[0-9]+: [1-9][0-9]* UE .*on "},
-    /* With no number, it is the firmware's record of what ended an earlier boot. */
-    {WARNING, NULL, "machine check before boot", "^\\[Hardware Error\\]: event severity: fatal"},
-    {WARNING, NULL, "corrected machine check", "^mce: \\[Hardware Error\\]: Machine check events"},
-    {IGNORED, NULL, NULL, " error, dev .*:\\((DISCARD|WRITE_ZEROES|WRITE_SAME)\\)"},
-    {BY_DISK, "OnIoError", " I/O error",
-     "^(blk_update_request: |print_req_error: )?(I/O|critical medium) error, dev (" DISK "),", 3},
-    {BY_KEY, "OnReadOnly", " read-only",
-     "^(EXT[234]-fs|BTRFS [a-z]+) \\((device )?(" DISK ")[^)]*\\): "
-     "(Remounting filesystem read-only|forced readonly)",
-     3},
-    {BY_KEY, "OnReadOnly", " shut down",
-     "^XFS \\((" DISK ")\\): .*(Shutting down filesystem|has been shut down due to log error)", 1},
-};
 
 struct event {
     char summary[64], message[224];
     int64_t at; /* since boot */
 };
 
+/* An upgraded agent reads what the old one has saved, so this layout must stay. */
 struct memory {
     uint64_t next; /* the sequence number of the first record not yet read */
     struct event fatal, warning;
 };
 
-struct matcher {
-    regex_t regexes[LENGTH(rules)];
-    bool compiled[LENGTH(rules)], ready;
-};
-
-static void matcher_free(struct matcher *matcher)
+/* The kernel writes a backslash, and any byte that is not printable ASCII, as \xNN. */
+static char *unescape(char *message)
 {
-    for (size_t i = 0; i < LENGTH(rules); i++)
-        if (matcher->compiled[i])
-            regfree(&matcher->regexes[i]);
-}
-
-static const struct rule *match(struct matcher *matcher, const struct check *check,
-                                const char *message, char *subject, size_t size)
-{
-    for (size_t i = 0; i < LENGTH(rules) && !matcher->ready; i++) {
-        const char *pattern = rules[i].pattern ?: check_text(check, rules[i].key);
-        matcher->compiled[i] = pattern && regcomp(&matcher->regexes[i], pattern, REG_EXTENDED) == 0;
-    }
-    matcher->ready = true;
-    for (size_t i = 0; i < LENGTH(rules); i++) {
-        regmatch_t groups[4];
-        size_t group = rules[i].subject;
-        if (!matcher->compiled[i] ||
-            regexec(&matcher->regexes[i], message, group ? group + 1 : 0, groups, 0) != 0)
+    char *out = message;
+    for (char *in = message; *in;) {
+        if (!text_after(in, "\\x") || strspn(in + 2, "0123456789abcdef") < 2) {
+            *out++ = *in++;
             continue;
-        if (group)
-            text_format(subject, size, "%.*s", groups[group].rm_eo - groups[group].rm_so,
-                        message + groups[group].rm_so);
-        return &rules[i];
+        }
+        char byte = (char)strtol((char[]){in[2], in[3], '\0'}, NULL, 16);
+        in += 4;
+        if (byte == '\\' && text_after(in, "x0a")) /* a line break that was escaped twice */
+            *--in = byte;
+        else
+            *out++ = (char)(byte == '\n' || !byte ? ' ' : byte);
     }
-    return NULL;
+    *out = '\0';
+    return message;
 }
 
-static bool lists_xid(const char *list, const char *xid)
-{
-    AUTO_STRINGS struct strings xids = {0};
-    strings_split(&xids, list, ", ");
-    return strings_have(&xids, xid);
-}
-
-/* A BMC's virtual drive or a USB stick, or one of several paths to a disk: if the last path fails,
- * the disk has an error of its own. */
-static bool is_dispensable(const char *root, const char *disk)
-{
-    AUTO_STRINGS struct strings holders = {0};
-    sysfs_list(&holders, "%s/sys/block/%s/holders/*/dm/uuid", root, disk);
-    vec_each (holder, &holders) {
-        char uuid[16];
-        if (file_peek(uuid, sizeof uuid, "%s", *holder) && text_after(uuid, "mpath-"))
-            return true;
-    }
-    return sysfs_number("%s/sys/block/%s/removable", root, disk) == 1;
-}
-
-static enum meaning meaning_of(const struct rule *rule, const struct probe *probe,
-                               const char *subject)
-{
-    const struct check *check = probe->check;
-    static const enum meaning by_action[] = {
-        [ACTION_DRAIN] = FATAL, [ACTION_WARN] = WARNING, [ACTION_OFF] = IGNORED};
-    if (rule->meaning == BY_XID)
-        return lists_xid(check_text(check, rule->key), subject) ? FATAL : WARNING;
-    if (rule->meaning != BY_KEY && rule->meaning != BY_DISK)
-        return rule->meaning;
-    enum meaning chosen = by_action[(int)check_value(check, rule->key)->number];
-    bool spared =
-        chosen == FATAL && rule->meaning == BY_DISK && is_dispensable(probe->root, subject);
-    return spared ? WARNING : chosen;
-}
-
-static void note(const struct probe *probe, struct matcher *matcher, const char *message,
+static void note(const struct probe *probe, const struct kernel_rules *rules, const char *message,
                  int64_t at)
 {
     struct memory *memory = probe->memory;
-    char subject[32] = "";
-    const struct rule *rule = match(matcher, probe->check, message, subject, sizeof subject);
-    enum meaning meaning = rule ? meaning_of(rule, probe, subject) : IGNORED;
-    /* The first fatal event is the cause, and the rest its consequences. */
-    if (meaning == IGNORED || (meaning == FATAL && *memory->fatal.summary))
-        return;
-    struct event *event = meaning == FATAL ? &memory->fatal : &memory->warning;
-    text_format(event->summary, sizeof event->summary, "%s%s%s",
-                rule->meaning == BY_XID ? "gpu Xid " : "", subject, rule->summary);
-    text_copy(event->message, sizeof event->message, message);
-    event->at = at;
+    struct event event = {.at = at};
+    enum health health =
+        kernel_rules_judge(rules, probe, message, event.summary, sizeof event.summary);
+    text_copy(event.message, sizeof event.message, message);
+    if (health == HEALTH_WARN)
+        memory->warning = event;
+    else if (health == HEALTH_FAIL && !*memory->fatal.summary) /* the rest are its consequences */
+        memory->fatal = event;
 }
 
 /* The log cannot seek to a record, so a worker keeps its place from one probe to the next. */
@@ -178,7 +91,7 @@ static FILE *open_log(const struct probe *probe, uint64_t next)
 static void read_log(const struct probe *probe, FILE *log)
 {
     struct memory *memory = probe->memory;
-    CLEANUP(matcher_free) struct matcher matcher = {0};
+    CLEANUP(kernel_rules_free_at) struct kernel_rules *rules = NULL;
     AUTO_FREE char *line = NULL;
     size_t room = 0;
     for (;;) {
@@ -193,8 +106,11 @@ static void read_log(const struct probe *probe, FILE *log)
             continue;
         uint64_t sequence = strtoull(field + 1, &field, 10);
         kept.next = sequence + 1;
-        if (sequence >= memory->next && !probe->forget)
-            note(probe, &matcher, text_trim(message + 1), strtoll(field + 1, NULL, 10) / 1000);
+        if (sequence >= memory->next && !probe->forget) {
+            rules = rules ?: kernel_rules_compile(probe->check);
+            note(probe, rules, text_trim(unescape(message + 1)),
+                 strtoll(field + 1, NULL, 10) / 1000);
+        }
         memory->next = MAX(memory->next, kept.next);
     }
 }
@@ -217,9 +133,23 @@ static void follow(const struct probe *probe, struct result *result)
     result_set(result, HEALTH_OK, "kernel log clean", "no fatal event");
 }
 
+/* A check with no memory, such as one that was renamed, starts where the node's events were last
+ * forgotten. The file holds the boot id and that sequence number. */
 static void probe_kernel(const struct probe *probe, struct result *result)
 {
+    struct memory *memory = probe->memory;
+    if (memory->next && !probe->forget) {
+        latch_probe(probe, result, follow);
+        return;
+    }
+    char boot_id[40], mark[80] = "";
+    file_peek(boot_id, sizeof boot_id, "%s/proc/sys/kernel/random/boot_id", probe->root);
+    AUTO_CLOSE int fd = latch_open(probe->setup, "kernel-forgotten", "");
+    if (!memory->next && pread(fd, mark, sizeof mark - 1, 0) > 0 && text_after(mark, boot_id))
+        memory->next = strtoull(text_after(mark, boot_id), NULL, 10);
     latch_probe(probe, result, follow);
+    if (probe->forget)
+        dprintf(fd, "%s %20" PRIu64 "\n", boot_id, memory->next);
 }
 
 const struct prober kernel_prober = {

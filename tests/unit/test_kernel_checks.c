@@ -4,6 +4,9 @@
 #include <unistd.h>
 
 #define XID(number) "NVRM: Xid (PCI:0000:3b:00): " #number ", pid=7, name=python, some words"
+#define NVLINK "NVRM: Xid (PCI:0000:3b:00): "
+#define RECOVERY NVLINK "154, GPU recovery action changed from 0x1 (GPU Reset Required) to "
+#define SXID "nvidia-nvswitch0: SXid (PCI:0000:05:00.0): "
 
 static void test_messages(void **state)
 {
@@ -30,7 +33,36 @@ static void test_messages(void **state)
         {"{1}[Hardware Error]: event severity: fatal", "", "fail! machine check"},
         {"[Hardware Error]: event severity: fatal", "", "warn machine check before boot"},
         {"EDAC MC0: 1 CE memory read error on DIMM_A1 (channel:0)", "", "ok"},
-        {"mce: [Hardware Error]: Machine check events logged", "", "warn corrected machine check"},
+        {"mce: [Hardware Error]: Machine check events logged", "", "warn machine check logged"},
+        {"Memory failure: 0x20000: recovery action for free buddy page: Recovered", "",
+         "fail! uncorrected memory error"},
+        {"Memory failure: soft offline: 0x20000: invalidated", "", "ok"},
+        {RECOVERY "0x1 (GPU Reset Required)", "", "fail! gpu Xid 154"},
+        {RECOVERY "0x2 (Node Reboot Required)", "", "fail! gpu Xid 154"},
+        {RECOVERY "0x4 (Drain and Reset)", "FatalXids=none", "warn gpu Xid 154"},
+        {RECOVERY "0x3 (Drain P2P)", "", "warn gpu Xid 154"},
+        {RECOVERY "0x0 (None)", "", "ok"},
+        {NVLINK "149, NETIR_LINK_EVT  Fatal   XC0 i0 Link 09 (0x1)", "", "fail! gpu Xid 149"},
+        {NVLINK "149, NETIR_LINK_EVT Nonfatal XC0 i0 Link 09 (0x1)", "", "warn gpu Xid 149"},
+        {NVLINK "145, pid=7, name=a b, RLW_REMAP Nonfatal XC0 i0", "", "warn gpu Xid 145"},
+        {SXID "20034, Fatal, Link 3 went down", "", "fail! NVSwitch SXid 20034"},
+        {SXID "20034, Fatal, Link 3 went down", "OnGpuLost=warn", "warn NVSwitch SXid 20034"},
+        {SXID "12028, Non-fatal, Link 3 egress error", "", "warn NVSwitch SXid 12028"},
+        {SXID "12028, Severity 0 Engine instance 3", "", "ok"},
+        {"NVRM: GPU 0000:3b:00.0: GPU has fallen off the bus.", "", "fail! gpu fell off the bus"},
+        {"NVRM: The NVIDIA GPU 0000:3b:00.0\\x0aNVRM: has\\x5cx0aNVRM: fallen off the bus", "",
+         "fail! gpu fell off the bus (NVRM: The NVIDIA GPU 0000:3b:00.0 NVRM: has NVRM: fallen"},
+        {"NVRM: GPU 0000:3b:00.0: RmInitAdapter failed! (0x22:0x56:9)", "", "fail! gpu failed to"},
+        {"a\\x5cb \\xc3\\xa9\\x1b\\x00.\\x5", "Warn=^a", "(a\\b \xc3\xa9? .\\x5)"},
+        {"name\\x0aI/O error, dev sda, sector 8", "", "ok"},
+        {"critical target error, dev sda, sector 0 op 0x1:(WRITE) flags 0", "", "fail! sda I/O"},
+        {"critical target error, dev sda, sector 0 op 0x3:(DISCARD) flags 0", "", "ok"},
+        {"blk_update_request: critical target error, dev sda, sector 0", "", "warn sda I/O error"},
+        {"timeout error, dev sda, sector 0 op 0x1:(WRITE)", "OnIoError=off", "ok"},
+        {"I/O error, dev nvme0c1n1, sector 8 op 0x0:(READ)", "", "warn nvme0c1n1 I/O error"},
+        {"EXT4-fs error (device sda2): ext4_lookup:1: inode #2", "", "warn sda2 filesystem error"},
+        {"EXT4-fs error (device loop0): ext4_lookup:1: inode #2", "", "ok"},
+        {"XFS (md0): Metadata corruption detected at a", "", "warn md0 filesystem error"},
         {"I/O error, dev nvme0n1, sector 8 op 0x0:(READ) flags 0x0", "", "fail! nvme0n1 I/O error"},
         {"blk_update_request: critical medium error, dev sdb, sector 8", "", "fail! sdb I/O error"},
         {"I/O error, dev sda, sector 8", "OnIoError=warn", "warn sda I/O error"},
@@ -82,6 +114,42 @@ static void test_fatal_event_lasts_until_resume_or_reboot(void **state)
     assert_finds("kernel", "", "ok");
     put("3,1,0,-;" XID(95) "\n", "dev/kmsg");
     assert_finds("kernel", "", "fail! gpu Xid 95");
+}
+
+static void test_forgotten_events_stay_so_under_another_name(void **state)
+{
+    new_node("");
+    put("3,1,0,-;" XID(79) "\n", "dev/kmsg");
+    assert_finds("kernel", "Name=a", "fail! gpu Xid 79");
+    assert_finds("kernel", "Name=b", "fail! gpu Xid 79");
+    node.forget = true;
+    assert_finds("kernel", "Name=b", "ok");
+    assert_finds("kernel", "Name=c", "ok");
+    put("3,1,0,-;" XID(79) "\n3,2,0,-;" XID(48) "\n", "dev/kmsg");
+    assert_finds("kernel", "Name=d", "fail! gpu Xid 48");
+    put("second-boot\n", "proc/sys/kernel/random/boot_id");
+    assert_finds("kernel", "Name=e", "fail! gpu Xid 79");
+}
+
+/* The file's name and layout are those of version 1.0.0. */
+static void test_fatal_event_survives_an_upgrade(void **state)
+{
+    static const struct {
+        char boot_id[40];
+        uint64_t next;
+        struct {
+            char summary[64], message[224];
+            int64_t at;
+        } fatal, warning;
+    } saved = {"first-boot", 2, {"gpu Xid 79", "from before the upgrade"}};
+    new_node("");
+    put("6,900,0,-;the ring has wrapped\n", "dev/kmsg");
+    put("", "run/kernel-5bcea08d1fd45bd8");
+    AUTO_FREE char *path = xformat("%s/run/kernel-5bcea08d1fd45bd8", node.root);
+    AUTO_FCLOSE FILE *file = fopen(path, "w");
+    assert_int_equal(fwrite(&saved, sizeof saved, 1, file), 1);
+    fflush(file);
+    assert_finds("kernel", "", "fail! gpu Xid 79 (from before the upgrade)");
 }
 
 static void test_warning_lasts_an_hour(void **state)
@@ -176,6 +244,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_messages),
         cmocka_unit_test(test_fatal_event_lasts_until_resume_or_reboot),
+        cmocka_unit_test(test_forgotten_events_stay_so_under_another_name),
+        cmocka_unit_test(test_fatal_event_survives_an_upgrade),
         cmocka_unit_test(test_warning_lasts_an_hour),
         cmocka_unit_test(test_stuck),
         cmocka_unit_test(test_stray),

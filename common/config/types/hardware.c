@@ -104,6 +104,7 @@ static const struct key gpu_keys[] = {
     {"NvLinks", KIND_COUNT, "active links that each GPU needs; by default a difference warns"},
     FAULT_KEY("OnEcc", "an uncorrectable memory error since the driver was loaded"),
     FAULT_KEY("OnRemap", "row remapping is pending or has failed, or page retirement is pending"),
+    FAULT_KEY("OnRecovery", "the driver asks for a reset of the GPU or a reboot"),
     FAULT_KEY("OnSlowdown", "the hardware has cut the clocks, for heat or power"),
     {"Library", KIND_PATH, "libnvidia-ml.so.1, if the system's loader does not find it"},
     {0},
@@ -126,7 +127,9 @@ const struct check_type check_gpu = {
 
 static const struct key kernel_keys[] = {
     {"FatalXids", KIND_TEXT, "NVIDIA Xids that drain, or none; the others warn",
-     "46,48,62,64,74,79,95,109,110,119,120,136,140,143,155,156,158"},
+     "46,48,62,64,74,79,95,109,110,119,120,136,140,143,144,145,146,147,148,149,150,154,155,156,"
+     "158"},
+    FAULT_KEY("OnGpuLost", "a GPU falls off the bus or fails to start, or an SXid is fatal"),
     FAULT_KEY("OnMachineCheck", "an uncorrected machine check or memory error"),
     FAULT_KEY("OnIoError", "a disk fails a read or a write"),
     FAULT_KEY("OnReadOnly", "a filesystem turns read-only or shuts down after an error"),
