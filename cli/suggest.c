@@ -63,19 +63,21 @@ static void suggest_infiniband(const char *nodes)
 {
     AUTO_STRINGS struct strings ports = {0};
     sysfs_list(&ports, "/sys/class/infiniband/*/ports/*");
-    int best_rate = 0, count = 0;
+    double best_rate = 0;
+    int count = 0;
     vec_each (port, &ports) {
-        char state[32];
+        char state[32], speed[32];
         AUTO_FREE char *parent_function = xformat("%s/../../device/physfn", *port);
         file_peek(state, sizeof state, "%s/state", *port);
-        int rate = (int)sysfs_number("%s/rate", *port);
+        file_peek(speed, sizeof speed, "%s/rate", *port);
+        double rate = strtod(speed, NULL);
         if (!strstr(state, "ACTIVE") || rate < best_rate || access(parent_function, F_OK) == 0)
             continue;
-        count = rate == best_rate ? count + 1 : 1;
+        count = rate > best_rate ? 1 : count + 1;
         best_rate = rate;
     }
     if (count)
-        printf("Check=infiniband Nodes=%s Ports=%d Rate=%d\n", nodes, count, best_rate);
+        printf("Check=infiniband Nodes=%s Ports=%d Rate=%g\n", nodes, count, best_rate);
 }
 
 static void suggest_gpus(const struct setup *setup, const char *nodes)

@@ -16,6 +16,18 @@
 
 enum { MAX_PORTS = 64, PORT_NAME_SIZE = 72 };
 
+/* InfiniBand's counters have 4 to 16 bits, and stop at the top rather than wrap. */
+static const struct counter {
+    const char *name;
+    int top;
+} flap_counter = {"link_downed", 255}, error_counters[] = {
+                                           {"symbol_error", 65535},
+                                           {"port_rcv_errors", 65535},
+                                           {"link_error_recovery", 255},
+                                           {"local_link_integrity_errors", 15},
+                                           {"excessive_buffer_overrun_errors", 15},
+};
+
 struct counters {
     int64_t at, flaps, errors;
 };
@@ -71,17 +83,31 @@ static void read_link(struct port *port)
     port->rate = strtod(text, NULL);
 }
 
+/* Some drivers have only hw_counters. -1 if there is no such counter. */
+static int64_t read_counter(const struct port *port, const char *name)
+{
+    int64_t count = sysfs_number("%s/counters/%s", port->path, name);
+    return count >= 0 ? count : sysfs_number("%s/hw_counters/%s", port->path, name);
+}
+
 static struct counters read_counters(const struct port *port, int64_t now)
 {
-    static const char *const errors[] = {"symbol_error", "port_rcv_errors", "link_error_recovery",
-                                         "local_link_integrity_errors",
-                                         "excessive_buffer_overrun_errors"};
-    struct counters counters = {now, sysfs_number("%s/counters/link_downed", port->path)};
-    for (size_t i = 0; i < LENGTH(errors); i++) {
-        int64_t count = sysfs_number("%s/counters/%s", port->path, errors[i]);
+    struct counters counters = {now, read_counter(port, flap_counter.name)};
+    for (size_t i = 0; i < LENGTH(error_counters); i++) {
+        int64_t count = read_counter(port, error_counters[i].name);
         counters.errors += count > 0 ? count : 0;
     }
     return counters;
+}
+
+static void judge_saturation(const struct port *port, const struct counter *counter,
+                             const struct value *choice, struct result *result)
+{
+    if ((enum action)choice->number != ACTION_OFF &&
+        sysfs_number("%s/counters/%s", port->path, counter->name) == counter->top)
+        result_set(result, HEALTH_WARN, SUMMARY("%s counter saturated", port->name),
+                   "%s has stopped at %d and hides new faults; reset it with perfquery -R",
+                   counter->name, counter->top);
 }
 
 static struct history *history_of(struct memory *memory, const char *name)
@@ -114,6 +140,9 @@ static void judge_counters(const struct probe *probe, const struct port *port,
     if ((double)errors > check_value(check, "MaxErrors")->number)
         fault_set(result, check_value(check, "OnErrors"), CERTAIN,
                   SUMMARY("%s link errors", port->name), "%" PRId64 " within an hour", errors);
+    judge_saturation(port, &flap_counter, check_value(check, "OnFlaps"), result);
+    for (size_t i = 0; i < LENGTH(error_counters); i++)
+        judge_saturation(port, &error_counters[i], check_value(check, "OnErrors"), result);
 }
 
 static void judge_link(const struct check *check, const struct port *port, enum health health,

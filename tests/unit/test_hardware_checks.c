@@ -231,6 +231,23 @@ static void test_infiniband_counters(void **state)
     assert_finds("infiniband", "", "fail! ib:1 flapping");
 }
 
+static void test_infiniband_counters_that_differ(void **state)
+{
+    new_node("");
+    port_up("ib");
+    put("0\n", PORT "hw_counters/link_downed", "ib");
+    assert_finds("infiniband", "", "ok");
+    put("4\n", PORT "hw_counters/link_downed", "ib");
+    assert_finds("infiniband", "", "fail! ib:1 flapping");
+    new_node("");
+    port_up("ib");
+    put("255\n", PORT "counters/link_downed", "ib");
+    assert_finds("infiniband", "", "warn ib:1 counter saturated (link_downed has stopped at 255");
+    assert_finds("infiniband", "OnFlaps=off", "ok");
+    put("15\n", PORT "counters/local_link_integrity_errors", "ib");
+    assert_finds("infiniband", "OnFlaps=off", "warn ib:1 counter saturated (local_link");
+}
+
 static void test_gres(void **state)
 {
     static const struct {
@@ -302,6 +319,7 @@ int main(void)
         cmocka_unit_test(test_infiniband_ports),
         cmocka_unit_test(test_ethernet_ports_count_only_when_asked),
         cmocka_unit_test(test_infiniband_counters),
+        cmocka_unit_test(test_infiniband_counters_that_differ),
         cmocka_unit_test(test_gres),
         cmocka_unit_test(test_amd_gpus),
         cmocka_unit_test(test_gpus_without_a_library),

@@ -121,7 +121,7 @@ _guest_call() {
 
 # guest_configure LINE...: makes these the guest's only checks.
 guest_configure() {
-    printf '%s\n' Check={slurmd,port,munge,dns,config}' Action=off' "$@" |
+    printf '%s\n' Check={slurmd,port,munge,dns,config,controller,launch}' Action=off' "$@" |
         guest_put /etc/shealth/shealth.conf
 }
 
