@@ -28,16 +28,49 @@ struct census {
     unsigned gpus;
     unsigned units;    /* what Gres may count instead: MIG instances, or partitions */
     struct err unseen; /* why NVML saw nothing */
-    bool has_nvml, incomplete;
+    bool has_nvml, incomplete, mismatched;
 };
 
-static void judge_nvidia_gpu(const struct check *check, unsigned index, const struct nvml_gpu *gpu,
+/* A GPU that is being reset, or a driver that is being loaded, may be back within Grace. Slurm
+ * runs the hook when it is about to use the node, and cannot wait for that. */
+static void fail_unusable(const struct probe *probe, struct result *result, const char *summary,
+                          const char *detail)
+{
+    if (probe->for_hook)
+        result_certain(result, summary, "%s", detail);
+    else
+        result_set(result, HEALTH_FAIL, summary, "%s", detail);
+}
+
+static void judge_recovery(const struct check *check, unsigned index, const struct nvml_gpu *gpu,
+                           struct result *result)
+{
+    const struct value *choice = check_value(check, "OnRecovery");
+    bool reboot = gpu->recovery == NVML_RECOVERY_REBOOT;
+    /* The driver asks for this when a remapping is pending, for which the site has OnRemap. */
+    if (gpu->recovery == NVML_RECOVERY_DRAIN_AND_RESET && gpu->remap_pending)
+        return;
+    if (reboot || gpu->recovery == NVML_RECOVERY_RESET ||
+        gpu->recovery == NVML_RECOVERY_DRAIN_AND_RESET)
+        fault_set(result, choice, CERTAIN,
+                  SUMMARY("gpu%u needs %s", index, reboot ? "reboot" : "reset"),
+                  "%s: the driver asks for it", gpu->bus);
+    else if (gpu->recovery && (enum action)choice->number != ACTION_OFF)
+        result_set(result, HEALTH_WARN, SUMMARY("gpu%u needs recovery", index),
+                   "%s: see GPU Recovery Action in nvidia-smi -q", gpu->bus);
+}
+
+static void judge_nvidia_gpu(const struct probe *probe, unsigned index, const struct nvml_gpu *gpu,
                              struct result *result)
 {
+    const struct check *check = probe->check;
     const char *bus = *gpu->bus ? gpu->bus : "bus unknown";
     const struct value *on_remap = check_value(check, "OnRemap");
-    if (gpu->trouble == NVML_UNKNOWN)
-        result_set(result, HEALTH_FAIL, SUMMARY("gpu%u lost", index), "the driver cannot open it");
+    if (gpu->trouble == NVML_UNKNOWN && !gpu->opened)
+        fail_unusable(probe, result, SUMMARY("gpu%u lost", index), "the driver cannot open it");
+    else if (gpu->trouble == NVML_UNKNOWN)
+        fail_unusable(probe, result, SUMMARY("gpu%u not responding", index),
+                      SUMMARY("%s: %s", bus, nvml_explain(gpu->trouble)));
     else if (gpu->trouble)
         result_certain(result,
                        SUMMARY("gpu%u %s", index,
@@ -56,6 +89,7 @@ static void judge_nvidia_gpu(const struct check *check, unsigned index, const st
         fault_set(result, on_remap, CERTAIN, SUMMARY("gpu%u needs reset", index),
                   "%s: %s is pending", bus,
                   gpu->remap_pending ? "row remapping" : "page retirement");
+    judge_recovery(check, index, gpu, result);
     if (gpu->slowdown)
         fault_set(result, check_value(check, "OnSlowdown"), MAY_PASS,
                   SUMMARY("gpu%u slowed down", index), "%s: %s", bus,
@@ -98,6 +132,7 @@ static void survey_nvidia(const struct probe *probe, struct census *census, stru
     int code = nvml_start(&count);
     if (code != NVML_OK) {
         err_set(&census->unseen, "NVML: %s", nvml_explain(code));
+        census->mismatched = code == NVML_VERSION_MISMATCH;
         census->incomplete = code != NVML_NO_DRIVER && code != NVML_VERSION_MISMATCH &&
                              code != NVML_GPU_LOST && code != NVML_GPU_NOT_FOUND &&
                              code != NVML_UNKNOWN;
@@ -106,13 +141,14 @@ static void survey_nvidia(const struct probe *probe, struct census *census, stru
     struct nvml_gpu gpus[MAX_GPUS];
     count = MIN(count, MAX_GPUS);
     for (unsigned i = 0; i < count; i++) {
-        gpus[i] = nvml_read(i);
-        judge_nvidia_gpu(probe->check, i, &gpus[i], result);
+        gpus[i] = nvml_read(i, probe->quick);
+        judge_nvidia_gpu(probe, i, &gpus[i], result);
         census->units += gpus[i].mig ? gpus[i].instances : 1;
         census->incomplete |= !gpus[i].opened;
     }
     census->gpus += count;
-    judge_links(probe->check, gpus, count, result);
+    if (!probe->quick)
+        judge_links(probe->check, gpus, count, result);
     nvml_stop();
 }
 
@@ -175,11 +211,13 @@ static void judge_count(const struct probe *probe, const struct census *census,
     else if (census->incomplete || (!census->has_nvml && is_on_bus(probe, VENDOR_NVIDIA)))
         result_set(result, HEALTH_UNKNOWN, "gpus not checked", "%s", census->unseen.text);
     else if (found || (nvidia && !*census->unseen.text))
-        result_set(result, HEALTH_FAIL, "gpus missing", "%u found, %s %" PRId64, found, source,
-                   wanted);
+        fail_unusable(probe, result, "gpus missing",
+                      SUMMARY("%u found, %s %" PRId64, found, source, wanted));
+    else if (nvidia && census->mismatched) /* until the module is loaded anew */
+        result_certain(result, "gpu driver down", "%s", census->unseen.text);
     else if (nvidia || is_on_bus(probe, VENDOR_AMD))
-        result_set(result, HEALTH_FAIL, "gpu driver down", "%s",
-                   nvidia ? census->unseen.text : "amdgpu has no device");
+        fail_unusable(probe, result, "gpu driver down",
+                      nvidia ? census->unseen.text : "amdgpu has no device");
     else /* Gres may be another vendor's, or made up for a test cluster. */
         result_set(result, probe->check->line ? HEALTH_FAIL : HEALTH_WARN, "gpus missing",
                    "no NVIDIA or AMD GPU found, %s %" PRId64, source, wanted);
@@ -194,6 +232,8 @@ static void probe_gpu(const struct probe *probe, struct result *result)
     survey_nvidia(probe, &census, result);
     memory->in_driver = false;
     judge_count(probe, &census, result);
+    /* A quick look has not seen all that the last probe did, and so can only make things worse. */
+    result->skipped = probe->quick && probe->resident && result->status != HEALTH_FAIL;
 }
 
 static void timed_out(const struct probe *probe, int64_t waited, struct result *result)
@@ -210,4 +250,5 @@ const struct prober gpu_prober = {
     .timed_out = timed_out,
     .memory_size = sizeof(struct memory),
     .disposable = true,
+    .before_jobs = true,
 };

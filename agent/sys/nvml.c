@@ -6,6 +6,7 @@
 #include "common/text.h"
 
 enum { MAX_LINKS = 36, UNCORRECTED = 1, SINCE_DRIVER_LOAD = 0, NOT_SUPPORTED = 3 };
+enum { FIELD_RECOVERY_ACTION = 230 };
 
 typedef struct nvml_device *device;
 
@@ -13,6 +14,16 @@ struct pci_info {
     char short_bus_id[16];
     unsigned ids[5];
     char bus_id[32];
+};
+
+struct field_value {
+    unsigned field, scope;
+    long long timestamp, latency;
+    int type, code;
+    union {
+        unsigned number;
+        unsigned long long widest;
+    };
 };
 
 static void *library;
@@ -52,6 +63,8 @@ static bool answered(struct nvml_gpu *gpu, int code)
     if (code == NVML_GPU_LOST || code == NVML_RESET_REQUIRED || code == NVML_NO_POWER ||
         code == NVML_IRQ_ISSUE)
         gpu->trouble = code;
+    else if (code == NVML_UNKNOWN && !gpu->trouble)
+        gpu->trouble = NVML_UNKNOWN;
     return code == NVML_OK;
 }
 
@@ -62,6 +75,9 @@ static void read_memory(device handle, struct nvml_gpu *gpu)
     if (answered(gpu, CALL("nvmlDeviceGetTotalEccErrors", (device, int, int, unsigned long long *),
                            handle, UNCORRECTED, SINCE_DRIVER_LOAD, &errors)))
         gpu->uncorrectable = errors;
+    /* NVML does not support the rest on a GPU with MIG instances. Its recovery action tells. */
+    if (gpu->instances)
+        return;
     if (answered(gpu, CALL("nvmlDeviceGetRemappedRows",
                            (device, unsigned *, unsigned *, unsigned *, unsigned *), handle,
                            &corrected_rows, &uncorrected_rows, &pending, &failed))) {
@@ -71,6 +87,16 @@ static void read_memory(device handle, struct nvml_gpu *gpu)
                                   handle, &pending))) {
         gpu->retirement_pending = pending;
     }
+}
+
+/* Older drivers lack the field, so no failure here is the GPU's. */
+static void read_recovery(device handle, struct nvml_gpu *gpu)
+{
+    struct field_value value = {.field = FIELD_RECOVERY_ACTION, .code = NOT_SUPPORTED};
+    int code =
+        CALL("nvmlDeviceGetFieldValues", (device, int, struct field_value *), handle, 1, &value);
+    if (code == NVML_OK && value.code == NVML_OK)
+        gpu->recovery = value.number;
 }
 
 static void read_slowdown(device handle, struct nvml_gpu *gpu)
@@ -107,23 +133,26 @@ static void read_instances(device handle, struct nvml_gpu *gpu)
                                handle, i, &instance) == NVML_OK;
 }
 
-struct nvml_gpu nvml_read(unsigned index)
+struct nvml_gpu nvml_read(unsigned index, bool quick)
 {
     struct nvml_gpu gpu = {0};
     device handle = NULL;
     struct pci_info pci = {0};
     int code = CALL("nvmlDeviceGetHandleByIndex_v2", (unsigned, device *), index, &handle);
     if (!(gpu.opened = answered(&gpu, code))) {
-        /* What recent drivers say of a GPU that has fallen off the bus. */
-        gpu.trouble =
-            code == NVML_UNKNOWN || code == NVML_GPU_NOT_FOUND ? NVML_UNKNOWN : gpu.trouble;
+        /* Recent drivers say this, or NVML_UNKNOWN, of a GPU that has fallen off the bus. */
+        if (code == NVML_GPU_NOT_FOUND)
+            gpu.trouble = NVML_UNKNOWN;
         return gpu;
     }
     if (answered(&gpu, CALL("nvmlDeviceGetPciInfo_v3", (device, struct pci_info *), handle, &pci)))
         text_format(gpu.bus, sizeof gpu.bus, "%.15s", pci.short_bus_id);
-    read_memory(handle, &gpu);
-    read_slowdown(handle, &gpu);
-    read_links(handle, &gpu);
     read_instances(handle, &gpu);
+    read_memory(handle, &gpu);
+    read_recovery(handle, &gpu);
+    if (!quick) {
+        read_slowdown(handle, &gpu);
+        read_links(handle, &gpu);
+    }
     return gpu;
 }

@@ -16,6 +16,15 @@ enum nvml_code {
     NVML_UNKNOWN = 999,
 };
 
+/* What the driver wants done before the GPU is used again. */
+enum nvml_recovery {
+    NVML_RECOVERY_NONE,
+    NVML_RECOVERY_RESET,
+    NVML_RECOVERY_REBOOT,
+    NVML_RECOVERY_DRAIN_PEERS,
+    NVML_RECOVERY_DRAIN_AND_RESET,
+};
+
 /* What a GPU or its driver does not support is left zero. */
 struct nvml_gpu {
     int trouble; /* a code that says that the GPU cannot be used, or NVML_OK */
@@ -23,7 +32,8 @@ struct nvml_gpu {
     char bus[32];
     unsigned long long uncorrectable, slowdown;
     unsigned remap_pending, remap_failed, retirement_pending;
-    unsigned links; /* active NVLinks */
+    unsigned recovery; /* an nvml_recovery, or a newer one */
+    unsigned links;    /* active NVLinks */
     bool mig;
     unsigned instances; /* with MIG */
 };
@@ -33,6 +43,7 @@ enum { NVML_SLOWDOWN = 0x8, NVML_SLOWDOWN_THERMAL = 0x40, NVML_SLOWDOWN_POWER_BR
 int nvml_load(const char *name, struct err *err);
 /* Returns a code. */
 int nvml_start(unsigned *count);
-struct nvml_gpu nvml_read(unsigned index);
+/* A quick reading leaves out the clocks and the links, which take most of the calls. */
+struct nvml_gpu nvml_read(unsigned index, bool quick);
 void nvml_stop(void);
 const char *nvml_explain(int code);

@@ -12,9 +12,9 @@ static const struct kv_line imported;
 static const struct {
     const char *type, *key, *value;
 } unasked[] = {
-    {"disk", "MinFree", "0"},  {"disk", "MinInodes", "0"},        {"memory", "OnEcc", "warn"},
-    {"gpu", "OnEcc", "warn"},  {"gpu", "OnRemap", "warn"},        {"gpu", "OnSlowdown", "warn"},
-    {"link", "Carrier", "no"}, {"infiniband", "OnFlaps", "warn"},
+    {"disk", "MinFree", "0"},      {"disk", "MinInodes", "0"}, {"memory", "OnEcc", "warn"},
+    {"gpu", "OnEcc", "warn"},      {"gpu", "OnRemap", "warn"}, {"gpu", "OnRecovery", "warn"},
+    {"gpu", "OnSlowdown", "warn"}, {"link", "Carrier", "no"},  {"infiniband", "OnFlaps", "warn"},
 };
 
 static bool needs_quotes(const char *text)

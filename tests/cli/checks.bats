@@ -171,6 +171,13 @@ open=15|fail gpu1 lost*
 open=999|fail gpu1 lost*
 open=28|fail gpu1 lost*
 error=28|ok*
+error=999|fail gpu1 not responding (0000:01:00.0: code 999)
+recovery=0|ok*
+recovery=1|fail gpu1 needs reset (*the driver asks for it)
+recovery=2|fail gpu1 needs reboot*
+recovery=3|warn gpu1 needs recovery*
+mig=2|ok*
+mig=2 recovery=4|fail gpu1 needs reset*
 open=4|unknown gpu1 not checked*
 error=15|fail gpu1 lost (0000:01:00.0: code 15)
 error=16|fail gpu1 needs reset*
@@ -184,7 +191,7 @@ links=17|warn gpu1 NVLink down*
 links=0|ok*
 END
     finds 'fail gpu1 NVLink down (*0 of 18 links active)' 'Check=gpu NvLinks=18'
-    gpus 'ecc=1 pending=1 failed=1 clocks=8'
+    gpus 'ecc=1 pending=1 failed=1 clocks=8 recovery=4'
     finds 'warn*' "Check=gpu OnEcc=warn OnRemap=warn OnSlowdown=off Library=$PWD/libnvidia-ml.so.1"
 }
 

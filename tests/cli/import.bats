@@ -128,7 +128,7 @@ arm* || check_hw_cpuinfo 64 0 64
 => infiniband Port=mlx5_0:1 Rate=200 OnFlaps=warn
 => infiniband Ports=1 Rate=100 OnFlaps=warn
 => link Interface=ib0 Carrier=no
-=> gpu OnEcc=warn OnRemap=warn OnSlowdown=warn
+=> gpu OnEcc=warn OnRemap=warn OnRecovery=warn OnSlowdown=warn
 => cpu Name=2 Threads=64 Nodes=arm*
 END
     converts <<'END'

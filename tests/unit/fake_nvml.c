@@ -6,7 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { OK, INVALID_ARGUMENT = 2, NOT_SUPPORTED = 3, NOT_FOUND = 6 };
+enum { OK, INVALID_ARGUMENT = 2, NOT_SUPPORTED = 3, NOT_FOUND = 6, UNKNOWN = 999 };
 
 static char gpus[16][128];
 static unsigned gpu_count;
@@ -71,6 +71,8 @@ int nvmlDeviceGetTotalEccErrors(const char *gpu, int type, int counter, unsigned
 int nvmlDeviceGetRemappedRows(const char *gpu, unsigned *corrected, unsigned *uncorrected,
                               unsigned *pending, unsigned *failed)
 {
+    if (word(gpu, "mig=") > 0)
+        return UNKNOWN;
     *corrected = *uncorrected = 1;
     *pending = word(gpu, "pending=") != 0;
     *failed = word(gpu, "failed=") != 0;
@@ -81,6 +83,14 @@ int nvmlDeviceGetRetiredPagesPendingStatus(const char *gpu, unsigned *pending)
 {
     *pending = word(gpu, "retiring=") != 0;
     return word(gpu, "retiring=") < 0 ? NOT_SUPPORTED : OK;
+}
+
+/* The words of a field's value: its id is the first, its code the eighth, its number the ninth. */
+int nvmlDeviceGetFieldValues(const char *gpu, int count, unsigned *value)
+{
+    value[7] = count == 1 && value[0] == 230 && word(gpu, "recovery=") >= 0 ? OK : NOT_SUPPORTED;
+    value[8] = (unsigned)word(gpu, "recovery=");
+    return OK;
 }
 
 int nvmlDeviceGetCurrentClocksThrottleReasons(const char *gpu, unsigned long long *reasons)
