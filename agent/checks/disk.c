@@ -15,17 +15,13 @@
 #include <unistd.h>
 
 #include "agent/checks/checks.h"
-#include "agent/sys/mountinfo.h"
+#include "agent/checks/disk_place.h"
+#include "agent/checks/file_server.h"
 #include "common/config/node_spec.h"
 #include "common/text.h"
 #include "common/units.h"
 
 #define GIB 0x1p30
-#define ZFS_MAGIC 0x2fc12fc1
-
-struct memory {
-    bool is_local;
-};
 
 enum role { ROLE_OTHER, ROLE_TMP, ROLE_TMPFS, ROLE_SPOOL };
 
@@ -59,17 +55,6 @@ static struct disk describe(const struct probe *probe)
         disk.role = ROLE_TMPFS;
     }
     return disk;
-}
-
-static bool is_local(const struct statfs *fs)
-{
-    static const uint32_t local[] = {EXT4_SUPER_MAGIC, XFS_SUPER_MAGIC,       BTRFS_SUPER_MAGIC,
-                                     TMPFS_MAGIC,      OVERLAYFS_SUPER_MAGIC, RAMFS_MAGIC,
-                                     F2FS_SUPER_MAGIC, MSDOS_SUPER_MAGIC,     ZFS_MAGIC};
-    for (size_t i = 0; i < LENGTH(local); i++)
-        if ((uint32_t)fs->f_type == local[i])
-            return true;
-    return false;
 }
 
 static double limit(const struct disk *disk, const char *key, double total, double fallback)
@@ -113,8 +98,16 @@ static void judge_inodes(const struct disk *disk, const struct statfs *fs, struc
                                            : result_set(result, HEALTH_FAIL, summary, "%s", detail);
 }
 
+/* The cache takes writes long after its disk has hung. This waits for the one block alone, where
+ * fsync() would also wait for the journal, and so for whatever jobs are writing. */
+static int reach_disk(int fd)
+{
+    unsigned flags = SYNC_FILE_RANGE_WRITE | SYNC_FILE_RANGE_WAIT_AFTER;
+    return sync_file_range(fd, 0, 0, flags) < 0 && errno != ENOSYS ? errno : 0;
+}
+
 /* Returns 0 or an errno value. The file never has a name, or loses it before the write. */
-static int write_once(const char *path)
+static int write_once(const char *path, bool local)
 {
     int fd = open(path, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600);
     if (fd < 0 && errno == EOPNOTSUPP) {
@@ -125,13 +118,13 @@ static int write_once(const char *path)
     if (fd < 0)
         return errno;
     static const char block[4096];
-    int code = write(fd, block, sizeof block) < 0 ? errno : 0;
+    int code = write(fd, block, sizeof block) < 0 ? errno : local ? reach_disk(fd) : 0;
     return close(fd) < 0 && !code ? errno : code;
 }
 
 static void judge_write(const struct disk *disk, bool local, struct result *result)
 {
-    int code = write_once(disk->path);
+    int code = write_once(disk->path, local);
     /* A server may refuse root what it allows users, and a user may not write to the spool. */
     bool not_for_us = (code == EACCES || code == EPERM || code == EDQUOT || code == ENOKEY) &&
                       (!local || geteuid() != 0);
@@ -161,9 +154,11 @@ static void judge_mode(const struct disk *disk, const char *path, mode_t needed,
         disk->role == ROLE_SPOOL ? "%s closed to jobs" : "%s not writable by users", disk->subject);
     AUTO_FREE char *detail = xformat("%s has mode %04o", path, status.st_mode & ALLPERMS);
     /* A group or an ACL may let the real users in, and a Prolog may make directories in TmpFS. */
-    bool may_be_meant = disk->role == ROLE_TMPFS ||
-                        (status.st_gid != 0 && (status.st_mode & needed << 3) == needed << 3) ||
-                        getxattr(path, "system.posix_acl_access", NULL, 0) > 0;
+    bool open_to_some =
+        (status.st_mode & needed << 3) == needed << 3 &&
+        (status.st_gid != 0 || getxattr(path, "system.posix_acl_access", NULL, 0) > 0);
+    bool may_be_meant =
+        open_to_some || (disk->role == ROLE_TMPFS && !check_flag(disk->check, "ForJobs"));
     if (may_be_meant)
         result_set(result, HEALTH_WARN, summary, "%s", detail);
     else
@@ -181,51 +176,91 @@ static void judge_job_access(const struct disk *disk, const struct statfs *fs,
         judge_mode(disk, parent = dirname(parent), S_IXOTH, result);
 }
 
-static bool jobs_are_other_users(const struct setup *setup)
+static bool is_for_jobs(const struct disk *disk, const struct setup *setup)
 {
-    return text_list_has("root,0", slurm_conf_get(&setup->slurm, "SlurmdUser", "root"));
+    if (check_text(disk->check, "ForJobs"))
+        return check_flag(disk->check, "ForJobs");
+    /* A slurmd that is not root runs jobs only as itself. */
+    return disk->role != ROLE_OTHER && check_flag(disk->check, "Writable") &&
+           text_list_has("root,0", slurm_conf_get(&setup->slurm, "SlurmdUser", "root"));
 }
 
-static bool is_mount_point(const char *path)
+/* Goes by the table, so that an idle automount stays unmounted. */
+static bool is_mounted(const char *path)
 {
     AUTO_MOUNT struct mount mount = mount_holding(path);
-    return text_is(mount.point, path);
+    return text_is(mount.point, path) && !text_is(mount.type, "autofs");
+}
+
+static void judge_error(const struct disk *disk, int code, struct result *result)
+{
+    AUTO_MOUNT struct mount mount = mount_holding(disk->path);
+    if (code == EACCES || !file_server_judge_error(result, disk->subject, &mount, code))
+        result_set(result, code == EACCES ? HEALTH_UNKNOWN : HEALTH_FAIL,
+                   SUMMARY("%s %s", disk->subject, code == ENOENT ? "missing" : "unreadable"),
+                   "%s%s", disk->where, strerror(code));
+}
+
+/* statfs() succeeds on an XFS that has shut down, and on an automount whose daemon is dead. */
+static void judge_liveness(const struct disk *disk, const struct statfs *fs, bool local,
+                           struct result *result)
+{
+    struct stat status;
+    if (local && stat(disk->path, &status) < 0 && errno == EIO)
+        result_certain(result, SUMMARY("%s unreadable", disk->subject),
+                       "%sI/O error; the filesystem may have shut down", disk->where);
+    if (fs->f_type == AUTOFS_SUPER_MAGIC) {
+        AUTO_MOUNT struct mount mount = mount_holding(disk->path);
+        file_server_judge_automounter(result, disk->subject, &mount);
+    }
+}
+
+static void judge_filesystem(const struct disk *disk, const struct probe *probe,
+                             const struct statfs *fs, bool local, struct result *result)
+{
+    bool writable = check_flag(disk->check, "Writable"), for_jobs = is_for_jobs(disk, probe->setup);
+    bool read_only = fs->f_flags & ST_RDONLY;
+    judge_liveness(disk, fs, local, result);
+    if (read_only && (writable || for_jobs))
+        result_certain(result, SUMMARY("%s read-only", disk->subject), "%smounted read-only",
+                       disk->where);
+    if (for_jobs)
+        judge_job_access(disk, fs, result);
+    if (read_only && !disk->check->line) { /* a root image is always full */
+        result_set(result, HEALTH_OK, SUMMARY("%s not measured", disk->subject), "read-only");
+        return;
+    }
+    judge_bytes(disk, fs, result);
+    judge_inodes(disk, fs, result);
+    if (writable)
+        judge_write(disk, local, result);
+    result_set(result, HEALTH_OK, SUMMARY("%s has room", disk->subject), "%sno size limit",
+               disk->where);
 }
 
 static void probe_disk(const struct probe *probe, struct result *result)
 {
-    struct memory *memory = probe->memory;
-    struct disk disk = describe(probe);
-    struct statfs fs;
-    if (probe->quick && probe->resident && !memory->is_local) {
+    struct disk_place *place = probe->memory;
+    if (probe->quick && probe->resident && !place->is_local) {
         result->skipped = true;
         return;
     }
-    if (check_flag(probe->check, "IfMounted") && !is_mount_point(disk.path)) {
+    struct disk disk = describe(probe);
+    struct statfs fs;
+    disk_place_guess(place, probe->setup, disk.path);
+    if (check_flag(probe->check, "IfMounted") && !is_mounted(disk.path)) {
         result_set(result, HEALTH_OK, SUMMARY("%s not measured", disk.path), "no mount point");
-        return;
-    }
-    if (statfs(disk.path, &fs) < 0) {
+    } else if (statfs(disk.path, &fs) == 0) {
+        disk_place_found(place, probe->setup, disk.path, &fs);
+        judge_filesystem(&disk, probe, &fs, place->is_local, result);
+    } else {
         int code = errno;
-        result_set(result, code == EACCES ? HEALTH_UNKNOWN : HEALTH_FAIL,
-                   SUMMARY("%s %s", disk.subject, code == ENOENT ? "missing" : "unreadable"),
-                   "%s%s", disk.where, strerror(code));
-        return;
+        /* Any other path may be a mistake in shealth.conf, which all nodes share. */
+        if (code == ENOENT && disk.role != ROLE_OTHER)
+            disk_place_missing(place, probe->setup, disk.path);
+        judge_error(&disk, code, result);
     }
-    if ((memory->is_local = is_local(&fs)))
-        result->scope = SCOPE_LOCAL_DISK;
-    bool writable = check_flag(probe->check, "Writable");
-    if (writable && fs.f_flags & ST_RDONLY)
-        result_certain(result, SUMMARY("%s read-only", disk.subject), "%smounted read-only",
-                       disk.where);
-    if (writable && disk.role != ROLE_OTHER && jobs_are_other_users(probe->setup))
-        judge_job_access(&disk, &fs, result);
-    judge_bytes(&disk, &fs, result);
-    judge_inodes(&disk, &fs, result);
-    if (writable)
-        judge_write(&disk, memory->is_local, result);
-    result_set(result, HEALTH_OK, SUMMARY("%s has room", disk.subject), "%sno size limit",
-               disk.where);
+    disk_place_report(place, result);
 }
 
 static void timed_out(const struct probe *probe, int64_t waited, struct result *result)
@@ -233,13 +268,14 @@ static void timed_out(const struct probe *probe, int64_t waited, struct result *
     struct disk disk = describe(probe);
     result_set(result, HEALTH_FAIL, SUMMARY("%s hung", disk.subject), "%sno answer for %s",
                disk.where, units_duration(waited).text);
+    disk_place_report(probe->memory, result);
 }
 
 const struct prober disk_prober = {
     .type = &check_disk,
     .probe = probe_disk,
     .timed_out = timed_out,
-    .memory_size = sizeof(struct memory),
+    .memory_size = sizeof(struct disk_place),
     .before_jobs = true,
     .wake_file = "/proc/self/mountinfo",
     .wake_events = POLLPRI,

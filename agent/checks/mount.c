@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 #include "agent/checks/checks.h"
-#include "agent/sys/mountinfo.h"
+#include "agent/checks/file_server.h"
 #include "common/text.h"
 #include "common/units.h"
 
@@ -90,30 +90,33 @@ static bool table_looks_right(const struct check *check)
 {
     const char *path = check_text(check, "Path");
     AUTO_MOUNT struct mount mount = mount_holding(path);
+    struct result trial = {0};
     if (text_is(mount.type, "autofs")) /* idle, and will be mounted when a job needs it */
-        return true;
+        return !file_server_judge_automounter(&trial, path, &mount);
     if (!text_is(mount.point, path))
         return false;
-    struct result trial = {0};
     judge_entry(check, &mount, &trial);
     return trial.status != HEALTH_FAIL;
 }
 
-/* Returns 0 or an errno value. A directory may come from the cache, but statfs asks the server.
- * Opening it as a directory also triggers an automount. */
+/* It takes a live server to refuse root. */
+static bool is_refusal(int code)
+{
+    return code == EACCES || code == EPERM || code == EKEYEXPIRED || code == ENOKEY;
+}
+
+/* Returns 0 or an errno value. A directory may come from the cache, but statfs asks the server,
+ * and triggers an automount. It goes first because open() calls any failure of NFS stale. */
 static int read_from_server(const char *path)
 {
-    AUTO_CLOSE int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     struct statfs ignored;
+    if (statfs(path, &ignored) < 0 && !is_refusal(errno))
+        return errno;
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     char entries[1024];
-    if (fd >= 0 && fstatfs(fd, &ignored) == 0 &&
-        syscall(SYS_getdents64, fd, entries, sizeof entries) >= 0)
+    if (fd >= 0 && syscall(SYS_getdents64, fd, entries, sizeof entries) >= 0)
         return 0;
-    /* It takes a live server to refuse root. */
-    bool refused = errno == EACCES || errno == EPERM || errno == EKEYEXPIRED || errno == ENOKEY;
-    if (refused || errno == ENOTDIR)
-        return statfs(path, &ignored) < 0 && (errno == ENOTCONN || errno == ESTALE) ? errno : 0;
-    return errno;
+    return is_refusal(errno) || errno == ENOTDIR ? 0 : errno;
 }
 
 static void judge_error(const char *path, int code, struct result *result)
@@ -121,9 +124,8 @@ static void judge_error(const char *path, int code, struct result *result)
     AUTO_MOUNT struct mount mount = mount_holding(path);
     if (code == EMFILE || code == ENFILE || code == ENOMEM || code == EACCES)
         result_set(result, HEALTH_UNKNOWN, SUMMARY("%s not checked", path), "%s", strerror(code));
-    else if (text_is(mount.type, "autofs"))
-        result_set(result, HEALTH_FAIL, SUMMARY("%s not mounted", path), "the automount failed: %s",
-                   strerror(code));
+    else if (file_server_judge_error(result, path, &mount, code))
+        return;
     else if (code == ENOENT)
         result_certain(result, SUMMARY("%s not mounted", path), "there is no such directory");
     else if (code == ENOTCONN && mount.line && text_after(mount.type, "fuse"))
@@ -152,6 +154,8 @@ static void judge_mounted(const struct probe *probe, struct result *result)
     if (!mount.line || readlink(link, real_path, sizeof real_path - 1) < 0) {
         result_set(result, HEALTH_UNKNOWN, SUMMARY("%s not checked", path),
                    "it was not found in /proc/self/mountinfo");
+    } else if (file_server_judge_automounter(result, path, &mount)) {
+        return;
     } else if (!text_is(mount.point, real_path)) {
         result_certain(result, SUMMARY("%s not mounted", path), "it is a plain directory on %s",
                        mount.point);
@@ -163,20 +167,21 @@ static void judge_mounted(const struct probe *probe, struct result *result)
     }
 }
 
-/* "nas1:/home" and "//nas1/home" both give "file server nas1". */
 static void name_server(const struct probe *probe, struct result *result)
 {
     const struct memory *memory = probe->memory;
-    const char *source = *memory->source ? memory->source : check_text(probe->check, "Source");
-    if (!source)
+    file_server_name(result, *memory->source ? memory->source : check_text(probe->check, "Source"));
+}
+
+/* For a mount that hangs before it has ever answered. */
+static void note_source(const struct probe *probe, const char *path)
+{
+    struct memory *memory = probe->memory;
+    if (*memory->source || check_text(probe->check, "Source"))
         return;
-    const char *start = text_after(source, "//") ?: source;
-    const char *end = start == source ? strstr(source, ":/") : strchr(start, '/');
-    if (end)
-        text_format(result->relies_on, sizeof result->relies_on, "file server %.*s",
-                    (int)(end - start), start);
-    else
-        text_format(result->relies_on, sizeof result->relies_on, "source %s", source);
+    AUTO_MOUNT struct mount mount = mount_holding(path);
+    if (text_is(mount.point, path) && !text_is(mount.type, "autofs"))
+        text_copy(memory->source, sizeof memory->source, mount.source);
 }
 
 static bool is_still_in_fstab(const struct probe *probe)
@@ -198,6 +203,7 @@ static void probe_mount(const struct probe *probe, struct result *result)
         return;
     }
     const char *path = check_text(probe->check, "Path");
+    note_source(probe, path);
     int code = read_from_server(path);
     if (code)
         judge_error(path, code, result);

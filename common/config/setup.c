@@ -100,13 +100,22 @@ static bool applies(const struct setup *setup, const struct check *check)
            unset_or_any(setup, check_text(check, "Features"), slurm_node_has_feature);
 }
 
+/* Limits that are meant for the defaults that drain do not fit one that only warns. */
+static bool is_adjusted_by(const struct check *check, const struct check *written)
+{
+    const struct value *action = check_value(check, "Action");
+    bool only_warns = (enum action)action->number == ACTION_WARN && !action->line;
+    bool turned_off = (enum action)check_value(written, "Action")->number == ACTION_OFF;
+    return !check->line && (!only_warns || turned_off);
+}
+
 static void apply_line(struct checks *checks, const struct check *written)
 {
     const struct check_type *type = written->type;
     const struct value *target = type->target ? check_value(written, type->target) : NULL;
     if (target && target->key->required && !target->text) {
         vec_each (check, checks)
-            if (check->type == type && !check->line)
+            if (check->type == type && is_adjusted_by(check, written))
                 values_overlay(&check->values, &written->values);
         return;
     }

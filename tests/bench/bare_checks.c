@@ -75,13 +75,19 @@ static void munge(void)
     assert(munge_decode(credential, NULL, NULL, NULL, NULL, NULL) == EMUNGE_SUCCESS);
 }
 
-static void disk(const char *path)
+static void space(const char *path)
 {
     struct statfs fs;
     struct stat status;
     assert(statfs(path, &fs) == 0 && stat(path, &status) == 0);
+}
+
+static void disk(const char *path)
+{
+    space(path);
     int fd = open(path, O_TMPFILE | O_WRONLY, 0600);
     assert(write(fd, buffer, 4096) == 4096);
+    assert(sync_file_range(fd, 0, 0, SYNC_FILE_RANGE_WRITE | SYNC_FILE_RANGE_WAIT_AFTER) == 0);
     close(fd);
 }
 
@@ -101,6 +107,8 @@ int main(int argc, char **argv)
     munge();
     disk("/tmp");
     disk("/var/spool/slurmd");
+    space("/");
+    space("/dev/shm");
     mounted("/shared");
     for (int i = 1; i < argc; i++)
         resolve(argv[i]);

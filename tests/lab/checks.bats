@@ -13,7 +13,7 @@ SPOOL=/var/spool/slurmd
     for user in root user; do
         run on $user@n1 env -u SHEALTH_CONF shealth check --json
         ((status == 0))
-        prints "n1 config controller disk:/tmp disk:$SPOOL dns launch mount:/shared munge port slurmd stuck" \
+        prints "n1 config controller disk:/ disk:/dev/shm disk:/tmp disk:$SPOOL dns launch mount:/shared munge port slurmd stuck" \
             jq -r '[.node] + ([.checks[].name] | sort) | join(" ")' <<<"$output"
     done
     prints '' on n1 find /tmp /shared -mindepth 1
@@ -59,6 +59,29 @@ SPOOL=/var/spool/slurmd
     finds n1
     on n1 mount -o remount,bind,noexec $SPOOL
     finds n1 "disk:$SPOOL fail spool noexec"
+}
+
+# bats test_tags=slow
+@test "checks: a full / or /dev/shm only warns, and ForJobs asks what a user may do" {
+    cluster_start --slurm-only --nodes 1 --conf 'Check=disk Action=drain MinFree=17M' \
+        --conf 'Check=disk Path=/srv/scratch ForJobs=yes'
+    on n1 install -d -m 700 /srv/scratch
+    finds n1 'disk:/srv/scratch fail /srv/scratch not writable by users'
+    on n1 chmod 1777 /srv/scratch
+    finds n1
+    on n1 chmod 750 /srv
+    finds n1 'disk:/srv/scratch fail /srv/scratch not writable by users'
+    on n1 chgrp user /srv
+    finds n1 'disk:/srv/scratch warn /srv/scratch not writable by users'
+    put n1 /etc/shealth/shealth.conf <<<'Check=disk Action=drain'
+    fill n1 /dev/shm $((1 << 20))
+    finds n1
+    fill n1 /dev/shm
+    finds n1 'disk:/dev/shm warn /dev/shm full'
+    on n1 mount --internal-only --options-mode=ignore -o remount,size=64m /
+    fill n1 /
+    finds n1 'disk:/ warn / full' 'disk:/dev/shm warn /dev/shm full'
+    unfill n1 /
 }
 
 @test "checks: a mount that is gone, hung, dead or read-only, and no other check blamed" {

@@ -116,6 +116,9 @@ static void lines_adjust_or_replace_the_default_checks(void **state)
     assert_null(check_text(tmp, "MinFree"));
     assert_int_equal(tmp->grace, 7 * SECOND);
     assert_int_equal(tmp->action, ACTION_WARN);
+    assert_null(check_text(find(setup, "disk:/dev/shm"), "MinFree"));
+    AUTO_SETUP struct setup *off = setup_of("Check=disk Action=off");
+    assert_null(find(off, "disk:/dev/shm"));
 }
 
 static void budgets_are_per_partition(void **state)

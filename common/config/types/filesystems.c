@@ -14,9 +14,18 @@ static const struct key disk_keys[] = {
     {"WarnFree", KIND_SIZE_OR_PERCENT, "warn below this; by default the smaller of 5G and 10%"},
     {"MinInodes", KIND_COUNT_OR_PERCENT, "fail below this; by default the smaller of 1000 and 1%"},
     {"Writable", KIND_BOOL, "no: check space alone, and write nothing", "yes"},
+    {"ForJobs", KIND_BOOL, "yes: any user must be able to write there, as in /tmp"},
     {"IfMounted", KIND_BOOL, "yes: pass unless Path is a mount point", "no"},
     {0},
 };
+
+static bool is_checked(const struct checks *checks, const char *path)
+{
+    vec_each (check, checks)
+        if (check->type == &check_disk && text_is(check_text(check, "Path"), path))
+            return true;
+    return false;
+}
 
 static void disk_defaults(const struct setup *setup, struct checks *checks)
 {
@@ -25,6 +34,12 @@ static void disk_defaults(const struct setup *setup, struct checks *checks)
     checks_add(checks, &check_disk, "Path", "/tmp", NULL);
     checks_add(checks, &check_disk, "Path", tmpfs, NULL);
     checks_add(checks, &check_disk, "Path", spool, NULL);
+    /* Many jobs run without room in these, unless Slurm's own directories are the same. */
+    static const char *const others[] = {"/", "/dev/shm"};
+    for (size_t i = 0; i < LENGTH(others); i++)
+        if (!is_checked(checks, others[i]))
+            checks_add(checks, &check_disk, "Path", others[i], "Action", "warn", "Writable", "no",
+                       "WarnFree", "0", NULL);
 }
 
 const struct check_type check_disk = {
