@@ -3,6 +3,7 @@
 
 #include <uv.h>
 
+#include "agent/sys/facts.h"
 #include "proto/channel.h"
 
 struct child_answer {
@@ -10,7 +11,7 @@ struct child_answer {
     struct err err;
     struct channel channel; /* an open fd crosses to the parent, whose duty it is to close it */
     uid_t slurm_uid;
-    char credential[MAX_CREDENTIAL];
+    char credential[MAX_CREDENTIAL], facts[FACTS_SIZE];
 };
 
 struct child_call;

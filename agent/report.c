@@ -7,7 +7,7 @@
 #include "common/net.h"
 #include "common/text.h"
 
-enum { MAX_ADDRESSES = 256 };
+enum { MAX_ADDRESSES = 256, MAX_MEASURING_CHECKS = 32 };
 
 static void list_addresses(struct strings *addresses)
 {
@@ -68,6 +68,33 @@ static Shealth__Result result_of(const struct slot *slot)
     return out;
 }
 
+/* False if the check measures nothing. */
+static bool measurements_of(const struct slot *slot, Shealth__Measurements *out)
+{
+    const struct check *check = slot->check;
+    if (check->type != &check_command || !(*slot->result.printed || check_text(check, "Better")))
+        return false;
+    shealth__measurements__init(out);
+    out->run = (uint64_t)slot->probed_at + 1;
+    out->items = (char *)slot->result.printed;
+    if (check_text(check, "Better"))
+        out->better = BETTER_HIGHER + (uint32_t)check_value(check, "Better")->number;
+    out->tolerance = check_value(check, "Tolerance")->number;
+    out->on_outlier = (uint32_t)check_value(check, "OnOutlier")->number;
+    return true;
+}
+
+/* Only so many fit into a frame, and those that are compared go first. */
+static void attach_measurements(const struct slot *slots, size_t count, Shealth__Result *results,
+                                Shealth__Measurements room[MAX_MEASURING_CHECKS])
+{
+    size_t used = 0;
+    for (int compared = 1; compared >= 0; compared--)
+        for (size_t i = 0; i < count && used < MAX_MEASURING_CHECKS; i++)
+            if (measurements_of(&slots[i], &room[used]) && (room[used].better != 0) == compared)
+                results[i].measurements = &room[used++];
+}
+
 struct frame report_results(struct session *session, const struct slot *slots, size_t count,
                             bool partial)
 {
@@ -81,6 +108,8 @@ struct frame report_results(struct session *session, const struct slot *slots, s
         if (slots[i].known || !partial)
             pointers[report.n_results++] = &results[i];
     }
+    Shealth__Measurements measurements[MAX_MEASURING_CHECKS];
+    attach_measurements(slots, count, results, measurements);
     return session_seal(session, ENVELOPE(REPORT, report, &report));
 }
 

@@ -73,6 +73,13 @@ static void send_identity(struct connection *connection, uid_t slurm_uid)
                                     true, slurm_uid));
 }
 
+static void send_facts(struct fact_reader *reader)
+{
+    struct uplink *uplink = (void *)((char *)reader - offsetof(struct uplink, facts));
+    if (uplink->connection && reader->facts)
+        link_send(&uplink->connection->link, ENVELOPE(FACTS, facts, reader->facts));
+}
+
 static void make_proof(void *owner, struct child_answer *answer)
 {
     const struct uplink *uplink = owner;
@@ -144,6 +151,8 @@ static void recheck(struct uplink *uplink, const Shealth__Recheck *request)
             runner_request(uplink->runner, slot, request->forget ? RUN_FORGET : 0);
         }
     }
+    if (request->all)
+        fact_reader_refresh(&uplink->facts);
     if (request->prove) {
         uplink->connection->proof_asked_at = request->asked_at;
         prove(uplink);
@@ -251,6 +260,7 @@ static void adopt_session(void *owner, struct child_answer *answer)
     vec_each (slot, &uplink->runner->slots)
         slot->asked = slot->answered = 0;
     send_identity(connection, answer->slurm_uid);
+    send_facts(&uplink->facts);
     report_soon(uplink);
 }
 
@@ -270,6 +280,13 @@ static bool is_news(const struct slot *now, const struct slot *before)
            !text_is(now->result.peers, before->result.peers);
 }
 
+/* Numbers that are only shown go with the next report that there is a reason for. */
+static bool is_new_measurement(const struct slot *now, const struct slot *before)
+{
+    return now->probed_at != before->probed_at && now->check->type == &check_command &&
+           check_text(now->check, "Better");
+}
+
 static bool is_new_munged(const struct slot *now, const struct slot *before)
 {
     return text_is(now->check->name, "munge") && before->known && now->result.status == HEALTH_OK &&
@@ -286,7 +303,8 @@ void uplink_probed(struct uplink *uplink, const struct slot *slot, const struct 
         daemon_after(&uplink->redial, 0, dial);
     if (!connection)
         return;
-    if (is_news(slot, before) || uv_is_active((uv_handle_t *)&uplink->report))
+    if (is_news(slot, before) || is_new_measurement(slot, before) ||
+        uv_is_active((uv_handle_t *)&uplink->report))
         report_soon(uplink);
     if (slot->result.status != HEALTH_OK && !text_is(slot->result.detail, before->result.detail))
         connection->details_changed = true;
@@ -330,6 +348,7 @@ void uplink_init(struct uplink *uplink, struct runner *runner, uv_loop_t *loop)
     daemon_timer(loop, &uplink->redial, uplink);
     daemon_timer(loop, &uplink->report, uplink);
     daemon_timer(loop, &uplink->heartbeat, uplink);
+    fact_reader_start(&uplink->facts, loop, send_facts);
 }
 
 void uplink_close(struct uplink *uplink)
@@ -337,6 +356,7 @@ void uplink_close(struct uplink *uplink)
     if (uplink->connection)
         link_send(&uplink->connection->link, ENVELOPE(GOODBYE, goodbye, EMPTY));
     hang_up(uplink);
+    fact_reader_close(&uplink->facts);
     uv_close((uv_handle_t *)&uplink->redial, NULL);
     uv_close((uv_handle_t *)&uplink->report, NULL);
     uv_close((uv_handle_t *)&uplink->heartbeat, NULL);

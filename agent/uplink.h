@@ -3,6 +3,7 @@
  * munged still makes credentials that the controller accepts. */
 #pragma once
 
+#include "agent/fact_reader.h"
 #include "agent/runner.h"
 #include "proto/link.h"
 
@@ -12,6 +13,7 @@ struct uplink {
 
     struct connection *connection; /* NULL while there is no session */
     struct child_call *call;       /* dialling or proving */
+    struct fact_reader facts;
     uv_timer_t redial, report, heartbeat;
     int64_t backoff, started_at;
     struct err trouble; /* the last one logged */

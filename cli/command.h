@@ -14,6 +14,7 @@ struct invocation {
     const char *message, *duration, *force, *yes, *forget, *log;
     const char *until, *events, *nodes, *csv, *partition, *status;
     const char *sacct, *job;
+    const char *lower, *tolerance;
     char **arguments;
     size_t argument_count;
 };
@@ -23,3 +24,5 @@ command command_check, command_checks, command_config, command_config_suggest, c
     command_import_nhc, command_status, command_map, command_why, command_recheck, command_log,
     command_top, command_drain, command_resume, command_mute, command_unmute, command_pause,
     command_unpause, command_jobs;
+
+command command_diff;

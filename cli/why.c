@@ -1,4 +1,5 @@
 /* shealth why: one node on one screen. */
+#include "cli/diff.h"
 #include "cli/history.h"
 #include "cli/overview.h"
 #include "common/clock.h"
@@ -100,6 +101,7 @@ int command_why(const struct invocation *invocation)
     output_paragraph(LABEL_WIDTH, "Why", "%s", text_field(action, "why"));
     output_paragraph(LABEL_WIDTH, "Next", "%s", text_field(action, "next"));
     print_checks(reply);
+    diff_print_node(reply, LABEL_WIDTH);
     print_contact(reply);
     print_slurm(reply);
     print_limits(reply);

@@ -15,7 +15,7 @@ enum scope {
     SCOPE_LOCAL_DISK, /* never an incident: only the budget limits the drains */
 };
 
-enum { SUMMARY_SIZE = 128, DETAIL_SIZE = 320 };
+enum { SUMMARY_SIZE = 128, DETAIL_SIZE = 320, PRINTED_SIZE = 4096 };
 
 struct result {
     enum health status;
@@ -31,6 +31,8 @@ struct result {
     bool skipped;    /* a quick look found nothing wrong; the previous result stands */
     bool reload;     /* the configuration has changed */
     pid_t watch_pid; /* probe again as soon as this process ends */
+    /* Of a command: its performance data or, if it is a test of return, its last lines. */
+    char printed[PRINTED_SIZE];
 };
 
 /* Records a finding unless a worse one is there: fail, then unknown, warn, ok. Of two equally

@@ -27,7 +27,7 @@ _shealth_candidates() {
     --by) printf '%s\n' switch partition ;;
     --check) _shealth_check_types "${program[@]}" ;;
     --since | --for | --incident | -m | --message) ;;
-    --job) ;;
+    --job | --tolerance | --until) ;;
     *) _shealth_operands ;;
     esac
 }
@@ -44,6 +44,7 @@ _shealth_operands() {
     checks) _shealth_check_types "${program[@]}" ;;
     mute | unmute) echo all && _shealth_check_types "${program[@]}" ;;
     import-nhc | doctor*) compgen -f -- "$current" ;;
+    diff*) if [[ $previous == --csv ]]; then compgen -f -- "$current"; else _shealth_nodes "${program[@]}"; fi ;;
     why | status* | map* | log* | top* | jobs* | recheck* | drain* | resume* | mute* | unmute*)
         _shealth_nodes "${program[@]}"
         ;;
@@ -56,7 +57,7 @@ _shealth() {
         case ${COMP_WORDS[i]} in
         -f | --config) program+=(-f "${COMP_WORDS[++i]}") ;;
         -N | --node | --by | --check | --since | --for | --incident | -m | --message) ((++i)) ;;
-        --sacct | --job) ((++i)) ;;
+        --sacct | --job | --tolerance | --until) ((++i)) ;;
         -*) ;;
         *) words+=("${COMP_WORDS[i]}") ;;
         esac

@@ -18,13 +18,14 @@
 #include "agent/checks/latch.h"
 #include "agent/sys/tasks.h"
 #include "common/clock.h"
+#include "common/perfdata.h"
 #include "common/process.h"
 #include "common/text.h"
 #include "common/trust.h"
 #include "common/units.h"
 
 #define SEARCH_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
-enum { FIRST_LINES = 4096, ALL_OUTPUT = 16 << 20, LOCK_RETRY_MS = 20 };
+enum { FIRST_LINES = 65536, ALL_OUTPUT = 16 << 20, LOCK_RETRY_MS = 20 };
 
 struct memory {
     bool has_run;
@@ -39,6 +40,7 @@ struct run {
     const struct passwd *account; /* NULL to stay who we are */
     bool waited;                  /* for the lock, so it had less than its Timeout */
     int sentry;                   /* a pipe to it */
+    size_t output_limit;
     struct process_outcome outcome;
 };
 
@@ -149,12 +151,13 @@ static int start(struct run *run, int64_t timeout, struct err *err)
         (privileged && trust_path(*run->words.items, err) < 0))
         return -1;
     bool reads_all = check_text(run->check, "Contains") || check_text(run->check, "Lacks");
+    run->output_limit = reads_all ? ALL_OUTPUT : FIRST_LINES;
     vec_push(&run->words, NULL);
     const struct process process = {
         .argv = (const char *const *)run->words.items,
         .environment = (const char *const *)environment.items,
         .timeout = timeout,
-        .output_limit = reads_all ? ALL_OUTPUT : FIRST_LINES,
+        .output_limit = run->output_limit,
         .drop_stderr = reads_all,
         .prepare = prepare,
         .argument = run,
@@ -205,6 +208,24 @@ static void judge(const struct run *run, struct result *result)
                "exit status %d", code);
 }
 
+/* A number that was cut short would pass for a smaller one. */
+static void take_measurements(const struct run *run, struct result *result)
+{
+    bool compared = check_text(run->check, "Better");
+    const char *output = run->outcome.output;
+    if (check_text(run->check, "Exit") && !compared) /* it need not be a plugin */
+        return;
+    if (strlen(output) == run->output_limit ||
+        !perfdata_extract(output, result->printed, sizeof result->printed))
+        result_set(result, compared ? HEALTH_UNKNOWN : HEALTH_OK,
+                   SUMMARY("%s not compared", run->name),
+                   "it printed more than %s, or %s of performance data",
+                   units_bytes((double)run->output_limit).text, units_bytes(PRINTED_SIZE).text);
+    else if (compared && !*result->printed)
+        result_set(result, HEALTH_WARN, SUMMARY("%s not compared", run->name),
+                   "it printed no performance data, such as 'ok | gflops=1003'");
+}
+
 static bool jobs_are_running(const struct probe *probe)
 {
     AUTO_TASKS struct tasks tasks = tasks_read(probe->root);
@@ -241,6 +262,14 @@ static void probe_command(const struct probe *probe, struct result *result)
                    run.waited ? ", part of it spent waiting for its Lock" : "");
     else
         judge(&run, result);
+    if (run.outcome.output && !run.outcome.timed_out)
+        take_measurements(&run, result);
+    /* A job that began meanwhile has slowed it. */
+    if (check_text(run.check, "Better") && check_flag(run.check, "IdleOnly") &&
+        result->status == HEALTH_OK && jobs_are_running(probe)) {
+        result->skipped = memory->has_run;
+        *result->printed = '\0';
+    }
     if (!run.outcome.timed_out || run.waited)
         last_run_end_in_time(probe, &memory->last);
     memory->has_run = true;

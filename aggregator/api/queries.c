@@ -2,6 +2,7 @@
  * Slurm, so they work while slurmctld is down. */
 
 #include "aggregator/api/describe.h"
+#include "aggregator/api/diff.h"
 #include "aggregator/api/stored_query.h"
 #include "aggregator/core/ownership.h"
 
@@ -104,6 +105,7 @@ int query_why(struct request *request, struct err *err)
     json_t *document =
         describe_node(request->fleet, request->nodes.items[0], DEPTH_WHY, request->now);
     json_object_update_new(document, describe_cluster(request->fleet));
+    diff_describe_node(request->fleet, request->nodes.items[0], document);
     stored_query(request, WHY_LOG_LINES, document, add_events);
     return 0;
 }

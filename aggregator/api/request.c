@@ -15,17 +15,12 @@ static const struct handler {
     request_handler *serve;
     bool for_admins;
 } handlers[] = {
-    {"status", query_status},
-    {"why", query_why},
-    {"log", query_log},
-    {"top", query_top},
-    {"recheck", admin_recheck, true},
-    {"drain", admin_drain, true},
-    {"resume", admin_resume, true},
-    {"mute", admin_mute, true},
-    {"unmute", admin_unmute, true},
-    {"pause", admin_pause, true},
-    {"unpause", admin_unpause, true},
+    {"status", query_status},     {"why", query_why},
+    {"log", query_log},           {"top", query_top},
+    {"diff", query_diff},         {"recheck", admin_recheck, true},
+    {"drain", admin_drain, true}, {"resume", admin_resume, true},
+    {"mute", admin_mute, true},   {"unmute", admin_unmute, true},
+    {"pause", admin_pause, true}, {"unpause", admin_unpause, true},
 };
 
 static int by_name(const void *a, const void *b)

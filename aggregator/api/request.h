@@ -28,3 +28,5 @@ void request_serve_peer(struct peer *peer, const Shealth__Request *fields);
 typedef int request_handler(struct request *request, struct err *err);
 request_handler query_status, query_why, query_log, query_top, admin_recheck, admin_drain,
     admin_resume, admin_mute, admin_unmute, admin_pause, admin_unpause;
+
+request_handler query_diff;

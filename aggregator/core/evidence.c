@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "aggregator/core/measurements.h"
 #include "aggregator/core/phrases.h"
 #include "common/config/check.h"
 #include "common/text.h"
@@ -169,6 +170,14 @@ void evidence_report(struct fleet *fleet, struct node *node, const Shealth__Repo
     for (size_t i = before; !report->partial && i-- > 0;)
         if (!seen[i] && node->findings.items[i].check->origin == ORIGIN_AGENT)
             remove_finding(fleet, node, &node->findings.items[i], now);
+    measurements_take(fleet, node, report, now);
+    node_changed(node);
+}
+
+void evidence_set(struct fleet *fleet, struct node *node, const Shealth__Result *result,
+                  int64_t now)
+{
+    update(fleet, node, finding_for(node, fleet_check_named(fleet, result->name)), result, now);
     node_changed(node);
 }
 

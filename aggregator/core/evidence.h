@@ -36,6 +36,9 @@ void evidence_age(struct fleet *fleet, int64_t now);
 /* Sets one of the aggregator's own findings. result->certain confirms a failure. */
 void evidence_from_controller(struct fleet *fleet, struct node *node, const char *check,
                               const struct result *result, int64_t asked_at, int64_t now);
+/* The same, with every field given. */
+void evidence_set(struct fleet *fleet, struct node *node, const Shealth__Result *result,
+                  int64_t now);
 /* Removes a finding, if it is there. */
 void evidence_withdraw(struct fleet *fleet, struct node *node, const char *check, int64_t now);
 /* Adds a finding that has none of its text yet. */

@@ -195,6 +195,11 @@ void explain(const struct fleet *fleet, const struct node *node, int64_t now,
     SAY(why, "%s", wording->why ?: "");
     SAY(next, "%s", wording->next ?: "");
     explain_case(fleet, node, units_duration(MAX(node->decision.until - now, 0)).text, out);
+    if (standing == STANDING_GRACE && node->decision.cause->origin == ORIGIN_PEERS) {
+        SAY(brief, "measuring again");
+        SAY(why, "One odd value may be chance, and its peers' values may be old.");
+        SAY(next, "It is drained if its next run is odd too, while a peer's is not.");
+    }
     if (standing == STANDING_THEIRS)
         explain_theirs(node, out);
     if (standing == STANDING_NO_EVIDENCE && ownership_is_ours(node))

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "aggregator/core/measurements.h"
 #include "aggregator/core/mutes.h"
 #include "aggregator/core/phrases.h"
 #include "common/hostlist.h"
@@ -71,7 +72,7 @@ static enum origin origin_of(const char *name)
     for (size_t i = 0; i < LENGTH(own); i++)
         if (text_is(name, own[i].name))
             return own[i].origin;
-    return ORIGIN_AGENT;
+    return text_after(name, CHECK_OUTLIER) ? ORIGIN_PEERS : ORIGIN_AGENT;
 }
 
 /* A check starts with its name. */
@@ -363,6 +364,8 @@ static void node_free(struct node *node)
         free(texts[i]);
     vec_each (finding, &node->findings)
         finding_free(finding);
+    phrase_set(&node->profile.group, NULL);
+    phrase_set(&node->profile.facts, NULL);
     free(node->findings.items);
     free(node->slurm.partitions.items);
     free(node->mutes.items);
@@ -379,6 +382,7 @@ void fleet_init(struct fleet *fleet, void (*on_event)(const struct event *event)
 void fleet_free(struct fleet *fleet)
 {
     mutes_free(fleet);
+    measurements_free(fleet);
     vec_each (node, &fleet->nodes)
         node_free(*node);
     tdestroy(fleet->checks_by_name, fleet_check_free);

@@ -30,6 +30,7 @@ enum origin {
     ORIGIN_PROOF,      /* the node's munge credential, read on the controller */
     ORIGIN_PORT_PROBE, /* slurmd's port, tried from the controller */
     ORIGIN_COMPARISON, /* with the controller or with other nodes; only ever warns */
+    ORIGIN_PEERS,      /* the node's measurements, beside its peers' */
 };
 #define CHECK_KEY "munge:key"
 #define CHECK_CLOCK "munge:clock"
@@ -38,6 +39,7 @@ enum origin {
 #define CHECK_SLURM_USER "config:slurmuser"
 #define CHECK_ADDRESS "config:address"
 #define CHECK_RECORD "dns:record"
+#define CHECK_OUTLIER "outlier:" /* and the name of the check that measures */
 
 /* A round of asking other nodes whether they fail a check too. */
 struct opinion {
@@ -191,6 +193,23 @@ struct decision {
     int64_t until;                   /* when the wait ends, if it has an end */
 };
 
+/* What a node is compared by. See facts.h and measurements.h. */
+struct profile {
+    const char *group; /* a phrase: what slurm.conf says of it, and of its peers; or NULL */
+    const char *facts; /* a phrase, or NULL */
+    struct {
+        struct measured *items;
+        size_t count;
+    } measured;
+};
+
+struct comparison {
+    VEC(struct series *) series;
+    void *series_by_key;
+    int64_t made_at;
+    bool stale, warm; /* something has changed since; the fleet was warm then */
+};
+
 struct node {
     CORE_ONLY struct {
         char *name;
@@ -199,6 +218,7 @@ struct node {
         struct contact contact;
         VEC(struct finding) findings;
         struct slurm_view slurm;
+        struct profile profile;
         struct service service;
         CORE_ONLY struct claim *claim;
         /* What the claim becomes if the change that is being journalled is then sent. */
@@ -274,6 +294,7 @@ struct fleet {
         VEC(struct mute *) mutes, cluster_mutes; /* all; those that name no nodes */
         struct mute *pause;
         VEC(struct notice) notices;
+        struct comparison comparison;
         bool unsaved;         /* the incidents or the mutes */
         struct events events; /* not yet journalled */
         size_t events_lost;

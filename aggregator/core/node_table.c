@@ -4,6 +4,8 @@
 #include <sys/param.h>
 
 #include "aggregator/core/ownership.h"
+#include "aggregator/core/phrases.h"
+#include "common/slurm/hardware.h"
 #include "common/text.h"
 
 #define DEFAULT_HOOK_INTERVAL (5 * MINUTE)
@@ -53,6 +55,7 @@ static void add_configured(struct fleet *fleet, const struct slurm_conf *slurm,
 {
     AUTO_STRINGS struct strings names = {0};
     AUTO_FREE char *state = slurm_record_get(slurm, record, "State");
+    AUTO_FREE char *hardware = text_clean(slurm_record_hardware(slurm, record));
     struct err ignored;
     hostlist_expand(record->line->value, &names, &ignored);
     vec_each (name, &names) {
@@ -60,6 +63,7 @@ static void add_configured(struct fleet *fleet, const struct slurm_conf *slurm,
         if (!node)
             continue;
         node->slurm.configured = true;
+        phrase_set(&node->profile.group, hardware);
         if (!node->slurm.state && text_list_has("CLOUD", state ?: ""))
             node->slurm.flags = SLURM_CLOUD;
     }
@@ -71,10 +75,12 @@ void node_table_configure(struct fleet *fleet, const struct setup *setup,
     take_settings(fleet, &setup->config, &setup->slurm);
     vec_each (node, &fleet->nodes) {
         (*node)->slurm.configured = false;
+        phrase_set(&(*node)->profile.group, NULL);
         xreplace(&(*node)->leaf_switch, NULL);
     }
     vec_each (record, &setup->slurm.records)
         add_configured(fleet, &setup->slurm, record);
+    fleet->comparison.stale = true;
     place_on_switches(fleet, topology);
     size_partitions(fleet, &setup->config);
 }

@@ -2,6 +2,7 @@
 
 #include <sys/param.h>
 
+#include "aggregator/core/measurements.h"
 #include "aggregator/core/ownership.h"
 #include "common/text.h"
 
@@ -329,6 +330,7 @@ void policy_review(struct fleet *fleet, int64_t now)
     fleet->questions.count = 0;
     fleet->warm = fleet->warm || is_warm(fleet, now);
     mutes_expire(fleet, now);
+    measurements_review(fleet, now);
     list_troubled(fleet);
     blame_review(fleet, now);
     incidents_review(fleet, now);

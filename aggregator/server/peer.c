@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "aggregator/control/node_reads.h"
+#include "aggregator/core/facts.h"
 #include "aggregator/server/gate.h"
 #include "aggregator/server/munge_queue.h"
 #include "aggregator/server/server.h"
@@ -189,6 +190,10 @@ void peer_on_message(struct link *link, const Shealth__Envelope *envelope)
     case SHEALTH__ENVELOPE__BODY_HEARTBEAT:
         if (is_session_of_node(peer))
             evidence_heartbeat(peer->node, now);
+        break;
+    case SHEALTH__ENVELOPE__BODY_FACTS:
+        if (is_session_of_node(peer))
+            facts_take(peer->node, envelope->facts);
         break;
     case SHEALTH__ENVELOPE__BODY_PROOF:
         on_proof(peer, envelope->proof);

@@ -8,6 +8,8 @@
 enum { MAX_CHECKS = 1024, CHECK_NAME_SIZE = 256 }; /* checks on one node */
 
 enum action { ACTION_DRAIN, ACTION_WARN, ACTION_OFF };
+enum better { BETTER_UNSET, BETTER_HIGHER, BETTER_LOWER }; /* these two go over the wire */
+enum on_outlier { ON_OUTLIER_WARN, ON_OUTLIER_DRAIN, ON_OUTLIER_OFF };
 
 struct setup;
 

@@ -26,6 +26,7 @@ static const struct {
     [KIND_NUMBER] = {"number", UNIT_NONE},
     [KIND_COUNT] = {"count", UNIT_COUNT},
     [KIND_COUNT_OR_PERCENT] = {"count|N%", UNIT_COUNT, true},
+    [KIND_PERCENT] = {"N%", UNIT_NONE, true},
     [KIND_PORT] = {"port", UNIT_COUNT},
     [KIND_LISTEN] = {"[address:]port"},
     [KIND_URL] = {"url"},
@@ -94,6 +95,8 @@ static int parse_quantity(struct value *value, struct err *err)
         *last = '\0';
     if (units_parse(text, value->percent ? UNIT_NONE : kinds[kind].unit, &value->number, err) < 0)
         return -1;
+    if (kind == KIND_PERCENT && !value->percent)
+        return err_set(err, "'%.40s' is not a percentage, such as 5%%", text);
     if (value->percent && value->number > 100)
         return err_set(err, "'%s' is more than 100%%", value->text);
     if (kind == KIND_PORT && (value->number < 1 || value->number > UINT16_MAX))

@@ -11,6 +11,7 @@ enum kind {
     KIND_NUMBER, /* 1.5 */
     KIND_COUNT,  /* 8, 10k */
     KIND_COUNT_OR_PERCENT,
+    KIND_PERCENT,
     KIND_PORT,
     KIND_LISTEN, /* PORT or ADDRESS:PORT; number is the port */
     KIND_URL,    /* http://, https:// or unix:/PATH */

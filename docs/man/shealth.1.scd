@@ -43,6 +43,12 @@ Any user may use these, unless Slurm's *PrivateData* hides nodes.
 	Name the nodes on which jobs fail that succeed elsewhere, and show each node's jobs of the last
 	day beside its peers'. With *--sacct* it needs no aggregator. See @DOCDIR@/jobs.md.
 
+*diff* [*--json*] [*--hostlist*] [_NODES_|*--csv* _FILE_ [*--lower*] [*--tolerance* _N%_]]
+	Show the nodes whose measurements are worse than their peers', or whose facts, such as the
+	kernel or the BIOS, differ. It exits 1 if there is one. With *--csv* it judges a table with the
+	columns *node*, *name* and *value*, and needs no aggregator. See @DOCDIR@/peers.md, also for the
+	JSON.
+
 ## Changing
 
 These are for root, *SlurmUser* and *AdminUsers*.
@@ -143,6 +149,15 @@ These are for root, *SlurmUser* and *AdminUsers*.
 *--log*
 	Read the log files named, not the cluster. *-* is standard input.
 
+*--csv*
+	Comma-separated values. *diff* reads them from _FILE_, where *-* is standard input.
+
+*--lower*
+	In that table, lower is better.
+
+*--tolerance* _N%_
+	How much worse than usual is still alike; 5% by default.
+
 *--sacct* _FILE_
 	Judge the records that *sacct -P* printed. *-* is standard input.
 
@@ -216,6 +231,10 @@ apply is left out.
 *checks*
 	Each has *name*, *status*, *summary*, *detail* and *since*. One that is not ok may be *muted*
 	or the *consequence* of another failure, and gives its *grace* and *timeout* in seconds.
+
+*measurements*, *facts*
+	Only from *why*. Each has a *name* and a *value*, and the *usual* one where there is any. A
+	measurement also has its *check*, and may have a *device*, a *unit*, *peers*, *worse_by* and *odd*.
 
 *slurm*
 	Its *state* and *reason* as of *read_at*, and *drained_by*: *shealth*, a user of *shealth

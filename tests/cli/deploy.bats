@@ -80,7 +80,7 @@ completions() {
 @test "manual: every field of the replies to status" {
     local field fields
     fields=$(sed -n '/^static json_t \*describe_limits/,/^}/d; /^json_t \*describe_event/,/^}/d; p' \
-        "$CHECKOUT/aggregator/describe.c" | grep -oE '"[a-z_]+",' | tr -d '",' | sort -u)
+        "$CHECKOUT/aggregator/api/describe.c" | grep -oE '"[a-z_]+",' | tr -d '",' | sort -u)
     [[ $fields == *drained_by* ]]
     for field in $fields; do
         # Only `shealth why` prints these.

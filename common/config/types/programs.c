@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "common/config/types.h"
+#include "common/text.h"
 
 static const struct key process_keys[] = {
     {"Command", KIND_TEXT, "the program's name or path; a pattern", .required = true},
@@ -71,6 +72,9 @@ static const struct key command_keys[] = {
     {"Lacks", KIND_REGEX, "no line of it may fit"},
     {"IdleOnly", KIND_BOOL, "yes: not while jobs run; the last result stands", "no"},
     {"Lock", KIND_TEXT, "commands with the same word here take turns, within their Timeout"},
+    {"Better", KIND_CHOICE, "compares its performance data with its peers'", NULL, "higher,lower"},
+    {"Tolerance", KIND_PERCENT, "how much worse than its peers is still alike", "5%"},
+    {"OnOutlier", KIND_CHOICE, "what the odd one out gets", "warn", "warn,drain,off"},
     {0},
 };
 
@@ -112,13 +116,23 @@ int command_split(const char *text, struct strings *words, struct err *err)
     return 0;
 }
 
+static int validate_comparison(const struct check *check, struct err *err)
+{
+    const struct value *on_outlier = check_value(check, "OnOutlier");
+    if (!check_text(check, "Better") && (on_outlier->line || check_value(check, "Tolerance")->line))
+        return err_set(err, "Tolerance and OnOutlier need Better=higher or Better=lower");
+    if (text_is(on_outlier->text, "drain") && text_is(check_text(check, "Action"), "warn"))
+        return err_set(err, "OnOutlier=drain contradicts Action=warn");
+    return 0;
+}
+
 static int validate_command(const struct check *check, struct err *err)
 {
     AUTO_STRINGS struct strings words = {0};
     if (check_value(check, "Exit")->number > UINT8_MAX)
         return err_set(err, "Exit: a status is at most 255");
     AUTO_STRINGS struct strings pairs = {0};
-    if (command_environment(check, &pairs, err) < 0)
+    if (command_environment(check, &pairs, err) < 0 || validate_comparison(check, err) < 0)
         return -1;
     return command_split(check_text(check, "Run"), &words, err);
 }
