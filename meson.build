@@ -48,15 +48,15 @@ layers = [
   ['agent/checks', ['agent/sys', 'common/config'], []],
   ['agent', ['agent/checks', 'proto'], []],
 
-  ['aggregator/core', ['proto'], []],
+  ['aggregator/core', ['proto'], [dependency('jansson')]],
   ['aggregator/store', ['aggregator/core'], [fleet_read_only, dependency('sqlite3')]],
-  ['aggregator/control', ['aggregator/store', 'common/slurm/topology'], [dependency('jansson'), dependency('libcurl')]],
+  ['aggregator/control', ['aggregator/store', 'common/slurm/topology'], [dependency('libcurl')]],
   ['aggregator/server', ['aggregator/control'], []],
   ['aggregator/api', ['aggregator/server'], []],
   ['aggregator/outputs', ['aggregator/api'], [dependency('libmicrohttpd')]],
   ['aggregator', ['aggregator/outputs'], []],
 
-  ['cli', ['agent', 'aggregator/core',  'common/slurm/topology'], [dependency('jansson'), dependency('smartcols')]],
+  ['cli', ['agent', 'aggregator/core',  'common/slurm/topology'], [dependency('smartcols')]],
 ]
 programs = {
   'shealth': ['cli/main.c', 'cli', 'bindir'],

@@ -25,4 +25,4 @@ command command_check, command_checks, command_config, command_config_suggest, c
     command_top, command_drain, command_resume, command_mute, command_unmute, command_pause,
     command_unpause, command_jobs;
 
-command command_diff;
+command command_diff, command_report;

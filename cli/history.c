@@ -90,7 +90,11 @@ int command_top(const struct invocation *invocation)
                   units_local_time(number_field(node, "last") * SECOND).text);
     }
     table_print(table);
-    if (!json_array_size(json_object_get(reply, "nodes")))
+    if (json_array_size(json_object_get(reply, "nodes")))
+        return 0;
+    if (request.since || request.until)
+        puts("No node failed in that period.");
+    else
         printf("No node has failed in the last %s.\n", units_duration(request.duration).text);
     return 0;
 }

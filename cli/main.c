@@ -27,8 +27,8 @@ static const struct flag {
     {"all", 'a', NULL, FIELD(all), "leave nothing out"},
     {"hostlist", 0, NULL, FIELD(hostlist), "print only the nodes, as a host list"},
     {"watch", 'w', NULL, FIELD(watch), "redraw every two seconds"},
-    {"by", 0, "GROUP", FIELD(by), "group by switch or partition"},
-    {"since", 0, "TIME", FIELD(since), "only the last 30m, 4h, 7d..."},
+    {"by", 0, "GROUP", FIELD(by), "switch or partition; for report also cause, node, month, day"},
+    {"since", 0, "TIME", FIELD(since), "only from then on: 4h, 7d, 2026-03-01, 2026-03-01T14:30"},
     {"check", 0, "CHECK", FIELD(check), "only this check, or this type of check"},
     {"incident", 0, "N", FIELD(incident), "this incident"},
     {"message", 'm', "TEXT", FIELD(message), "why"},
@@ -44,7 +44,7 @@ static const struct flag {
     {"lower", 0, NULL, FIELD(lower), "in that table, lower is better"},
     {"tolerance", 0, "N%", FIELD(tolerance), "how much worse than usual is still alike (5%)"},
     {"partition", 'p', "NAME", FIELD(partition), "only the nodes of this partition"},
-    {"status", 0, "STATUS", FIELD(status), "only nodes with this status, such as fail,silent"},
+    {"status", 0, "STATUS", FIELD(status), "only nodes with this status, such as fail,silent,out"},
     {"sacct", 0, "FILE", FIELD(sacct), "judge what 'sacct -P' printed (- for standard input)"},
 };
 
@@ -54,15 +54,19 @@ static const struct entry {
     const char *flags, *help;
     command *run;
 } commands[] = {
-    {"status", "[NODES]", 0, ANY, "json,all,hostlist,watch", "show what is not ok", command_status},
+    {"status", "[NODES]", 0, ANY, "json,all,hostlist,watch,check,partition,status",
+     "show what is not ok", command_status},
     {"map", "[NODES]", 0, ANY, "json,by,watch", "draw every node as a cell", command_map},
     {"why", "NODE", 1, 1, "json", "explain one node, and what happens next", command_why},
-    {"log", "[NODES]", 0, ANY, "json,since,check,incident", "show the history", command_log},
-    {"top", "[NODES]", 0, ANY, "json,since,check,all", "list the repeat offenders", command_top},
+    {"log", "[NODES]", 0, ANY, "json,since,until,check,incident", "show the history", command_log},
+    {"top", "[NODES]", 0, ANY, "json,since,until,check,all", "list the repeat offenders",
+     command_top},
     {"jobs", "[NODES]", 0, ANY, "json,since,until,all,sacct", "find the nodes on which jobs fail",
      command_jobs},
     {"diff", "[NODES | --csv FILE]", 0, ANY, "json,hostlist,csv,lower,tolerance",
      "show nodes that differ from their peers", command_diff},
+    {"report", "[NODES]", 0, ANY, "json,csv,since,until,by,events,nodes",
+     "show availability, and what took nodes out", command_report},
     {"recheck", "NODES", 1, ANY, "json", "have nodes run their checks now", command_recheck},
     {"drain", "NODES -m TEXT", 0, ANY, "json,message,incident,yes",
      "drain nodes until you resume them", command_drain},

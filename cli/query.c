@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "cli/period.h"
 #include "common/clock.h"
 #include "common/log.h"
 #include "common/text.h"
@@ -118,11 +119,20 @@ static int fill_in(Shealth__Request *request, const struct invocation *invocatio
 {
     double duration = 0, incident = 0;
     const double century = 36500.0 * DAY;
-    if (parse_option("since", invocation->since, UNIT_DURATION, century, &duration, err) < 0 ||
+    struct period period;
+    int64_t now = clock_wall();
+    if (period_read(invocation, now, &period, err) < 0 ||
         parse_option("for", invocation->duration, UNIT_DURATION, century, &duration, err) < 0 ||
         parse_option("incident", invocation->incident, UNIT_COUNT, INT32_MAX, &incident, err) < 0)
         return -1;
     request->duration = (int64_t)duration ?: request->duration;
+    /* An age is left to the aggregator's clock. The first release knows only ages. */
+    request->until = period.until;
+    request->since = period.age ? 0 : period.since;
+    if (period.since)
+        request->duration = period.age ?: now - period.since;
+    else if (period.until && request->duration) /* the default length, up to then */
+        request->since = MAX(period.until - request->duration, 1);
     request->incident = (uint32_t)incident;
     request->check = (char *)invocation->check ?: request->check;
     request->text = (char *)invocation->message ?: "";

@@ -22,9 +22,14 @@ _shealth_nodes() {
 # Prints the words that fit, one a line. Uses the variables of _shealth.
 _shealth_candidates() {
     case $previous in
-    -f | --config | --sacct) compgen -f -- "$current" ;;
+    -f | --config | --sacct | --events) compgen -f -- "$current" ;;
     -N | --node) _shealth_nodes "${program[@]}" ;;
-    --by) printf '%s\n' switch partition ;;
+    --by)
+        printf '%s\n' switch partition
+        [[ ${words[0]:-} != report ]] || printf '%s\n' cause node month day
+        ;;
+    --status) printf '%s\n' ok warn fail unknown silent off unmonitored out ;;
+    --until | --nodes | -p | --partition) ;;
     --check) _shealth_check_types "${program[@]}" ;;
     --since | --for | --incident | -m | --message) ;;
     --job | --tolerance | --until) ;;
@@ -45,7 +50,7 @@ _shealth_operands() {
     mute | unmute) echo all && _shealth_check_types "${program[@]}" ;;
     import-nhc | doctor*) compgen -f -- "$current" ;;
     diff*) if [[ $previous == --csv ]]; then compgen -f -- "$current"; else _shealth_nodes "${program[@]}"; fi ;;
-    why | status* | map* | log* | top* | jobs* | recheck* | drain* | resume* | mute* | unmute*)
+    why | status* | map* | log* | top* | report* | jobs* | recheck* | drain* | resume* | mute* | unmute*)
         _shealth_nodes "${program[@]}"
         ;;
     esac
@@ -58,6 +63,7 @@ _shealth() {
         -f | --config) program+=(-f "${COMP_WORDS[++i]}") ;;
         -N | --node | --by | --check | --since | --for | --incident | -m | --message) ((++i)) ;;
         --sacct | --job | --tolerance | --until) ((++i)) ;;
+        --events | --nodes | -p | --partition | --status) ((++i)) ;;
         -*) ;;
         *) words+=("${COMP_WORDS[i]}") ;;
         esac

@@ -17,7 +17,8 @@ static bool is_worth_showing(const struct node *node)
 
 int query_status(struct request *request, struct err *err)
 {
-    (void)err;
+    if (request_filter(request, err) < 0)
+        return -1;
     const struct fleet *fleet = request->fleet;
     const Shealth__Request *fields = request->fields;
     struct reply reply = reply_begin(&request->caller, "nodes");

@@ -15,12 +15,19 @@ static const struct handler {
     request_handler *serve;
     bool for_admins;
 } handlers[] = {
-    {"status", query_status},     {"why", query_why},
-    {"log", query_log},           {"top", query_top},
-    {"diff", query_diff},         {"recheck", admin_recheck, true},
-    {"drain", admin_drain, true}, {"resume", admin_resume, true},
-    {"mute", admin_mute, true},   {"unmute", admin_unmute, true},
-    {"pause", admin_pause, true}, {"unpause", admin_unpause, true},
+    {"status", query_status},
+    {"why", query_why},
+    {"log", query_log},
+    {"top", query_top},
+    {"diff", query_diff},
+    {"recheck", admin_recheck, true},
+    {"report", query_report},
+    {"drain", admin_drain, true},
+    {"resume", admin_resume, true},
+    {"mute", admin_mute, true},
+    {"unmute", admin_unmute, true},
+    {"pause", admin_pause, true},
+    {"unpause", admin_unpause, true},
 };
 
 static int by_name(const void *a, const void *b)
@@ -60,13 +67,12 @@ static int select_nodes(struct request *request, struct err *err)
 
 static int authorise(struct request *request, const struct handler *handler, struct err *err)
 {
-    const char *hidden = slurm_conf_get(&request->context->setup->slurm, "PrivateData", "");
     if (request->admin)
         return 0;
     if (handler->for_admins)
         return err_set(err, "uid %u may not %s: that takes root, SlurmUser or one of AdminUsers",
                        request->caller.uid, handler->command);
-    if (strcasestr(hidden, "node") || strcasestr(hidden, "all")) /* as loosely as Slurm reads it */
+    if (slurm_conf_hides(&request->context->setup->slurm, "node"))
         return err_set(err, "PrivateData in slurm.conf hides the nodes from uid %u",
                        request->caller.uid);
     request->try_again =

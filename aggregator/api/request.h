@@ -24,9 +24,12 @@ void request_serve(struct context *context, const struct caller *caller,
 /* The same, for a caller on a socket. */
 void request_serve_peer(struct peer *peer, const Shealth__Request *fields);
 
+/* Keeps those of .nodes that its partition, status and check ask for. */
+int request_filter(struct request *request, struct err *err);
+
 /* Each replies, now or later, unless it fails. */
 typedef int request_handler(struct request *request, struct err *err);
 request_handler query_status, query_why, query_log, query_top, admin_recheck, admin_drain,
     admin_resume, admin_mute, admin_unmute, admin_pause, admin_unpause;
 
-request_handler query_diff;
+request_handler query_diff, query_report;

@@ -141,6 +141,13 @@ long slurm_conf_number(const struct slurm_conf *conf, const char *key, long fall
     return isdigit((unsigned char)*text) ? strtol(text, NULL, 10) : fallback;
 }
 
+/* As loosely as Slurm reads it. */
+bool slurm_conf_hides(const struct slurm_conf *conf, const char *what)
+{
+    const char *hidden = slurm_conf_get(conf, "PrivateData", "");
+    return strcasestr(hidden, what) || strcasestr(hidden, "all");
+}
+
 static char *replace_first(const char *text, const char *mark, const char *replacement)
 {
     const char *at = strstr(text, mark);

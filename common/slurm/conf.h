@@ -41,6 +41,8 @@ void slurm_conf_free(struct slurm_conf *conf);
 
 const char *slurm_conf_get(const struct slurm_conf *conf, const char *key, const char *fallback);
 long slurm_conf_number(const struct slurm_conf *conf, const char *key, long fallback);
+/* Whether PrivateData hides "job", "node", "partition" or "event" from ordinary users. */
+bool slurm_conf_hides(const struct slurm_conf *conf, const char *what);
 /* The primary and its backups, however many hosts each may run on. */
 size_t slurm_conf_controller_count(const struct slurm_conf *conf);
 /* A path setting with %h and %n replaced. The caller frees it. */

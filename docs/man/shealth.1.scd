@@ -16,6 +16,7 @@ key. On the aggregator's own host it works without munge.
 
 _NODES_ are Slurm host lists, such as *cn[001-016]*. A _CHECK_ is a name that *status* shows, such
 as *disk:/tmp*, or a type, such as *disk*. A _TIME_ is a duration, such as *30m*, *4h* or *7d*.
+*--since* and *--until* also take a date, such as *2026-03*, *2026-03-01T14:30* or *yesterday*.
 
 # COMMANDS
 
@@ -23,7 +24,7 @@ as *disk:/tmp*, or a type, such as *disk*. A _TIME_ is a duration, such as *30m*
 
 Any user may use these, unless Slurm's *PrivateData* hides nodes.
 
-*status* [*--json*] [*--all*] [*--hostlist*] [*--watch*] [_NODES_]
+*status* [*--json*] [*--all*] [*--hostlist*] [*--watch*] [*--check* _CHECK_] [*--partition* _NAME_] [*--status* _STATUS_] [_NODES_]
 	Show incidents, mutes, and the nodes that are not ok, with what shealth does about each.
 
 *map* [*--json*] [*--by* _GROUP_] [*--watch*] [_NODES_]
@@ -32,10 +33,10 @@ Any user may use these, unless Slurm's *PrivateData* hides nodes.
 *why* [*--json*] _NODE_
 	Explain one node: what it reports, what was decided and why, and what happens next.
 
-*log* [*--json*] [*--since* _TIME_] [*--check* _CHECK_] [*--incident* _N_] [_NODES_]
+*log* [*--json*] [*--since* _TIME_] [*--until* _TIME_] [*--check* _CHECK_] [*--incident* _N_] [_NODES_]
 	Show the history.
 
-*top* [*--json*] [*--since* _TIME_] [*--check* _CHECK_] [*--all*] [_NODES_]
+*top* [*--json*] [*--since* _TIME_] [*--until* _TIME_] [*--check* _CHECK_] [*--all*] [_NODES_]
 	List the twenty nodes that failed most, by default in the last 30 days.
 	A failure that follows from another does not count.
 
@@ -48,6 +49,10 @@ Any user may use these, unless Slurm's *PrivateData* hides nodes.
 	kernel or the BIOS, differ. It exits 1 if there is one. With *--csv* it judges a table with the
 	columns *node*, *name* and *value*, and needs no aggregator. See @DOCDIR@/peers.md, also for the
 	JSON.
+
+*report* [*--json*] [*--csv*] [*--since* _TIME_] [*--until* _TIME_] [*--by* _GROUP_] [*--events* _FILE_] [*--nodes* _N_] [_NODES_]
+	Show availability and what took nodes out, by default in the last 30 days; for one node, a
+	ticket for its vendor. With *--events* it needs no aggregator. See @DOCDIR@/report.md.
 
 ## Changing
 
@@ -110,22 +115,30 @@ These are for root, *SlurmUser* and *AdminUsers*.
 	Leave nothing out: for *status*, healthy nodes and checks too.
 
 *--hostlist*
-	Print only a host list of the nodes that are neither *ok* nor *off*.
+	Print only a host list of the nodes that are neither *ok* nor *off*, or of those that
+	*--status* or *--check* picks.
 
 *-w*, *--watch*
 	Redraw every two seconds.
 
 *--by* _GROUP_
-	Group by *switch* or *partition*.
+	Group by *switch* or *partition*; for *report* also by *cause*, *node*, *month* or *day*.
 
 *--since* _TIME_
-	Only the last _TIME_.
+	Only the last _TIME_, or from that date on.
 
 *--until* _TIME_
 	Only up to then.
 
 *--check* _CHECK_
 	Only this check, or this type of check.
+
+*-p*, *--partition* _NAME_
+	Only the nodes of these partitions.
+
+*--status* _STATUS_
+	Only the nodes with one of these statuses, such as *fail,silent*, or that are *out* of service.
+	With *--check*, it is that check's status.
 
 *--incident* _N_
 	The nodes, or the history, of this incident.
@@ -161,6 +174,15 @@ These are for root, *SlurmUser* and *AdminUsers*.
 *--sacct* _FILE_
 	Judge the records that *sacct -P* printed. *-* is standard input.
 
+*--events* _FILE_
+	Report on the events that *sacctmgr -P show event* printed. *-* is standard input.
+
+*--nodes* _N_
+	The size of the cluster, for *--events*.
+
+*--csv*
+	Print comma-separated values.
+
 *-h*, *--help*
 	List the commands or, after a command, its options.
 
@@ -194,6 +216,9 @@ apply is left out.
 
 *drained*, *would_drain*
 	How many nodes shealth has drained; in observe mode, how many it would have.
+
+*out*
+	How many nodes are out of service, whoever did it.
 
 *incidents*
 	Faults that many nodes share. Each has an *id*, a *check*, a *summary* and *since*; *nodes*, a
@@ -239,6 +264,10 @@ apply is left out.
 *slurm*
 	Its *state* and *reason* as of *read_at*, and *drained_by*: *shealth*, a user of *shealth
 	drain*, or *other*.
+
+*out*
+	If it takes no jobs: *how*, such as *drained* or *down*; the *cause* in its Reason; *since*;
+	and whether that is *planned*.
 
 *action*
 	What shealth does about it: a *code* for scripts, such as *none*, *grace*, *incident*,
