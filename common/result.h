@@ -15,6 +15,9 @@ enum scope {
     SCOPE_LOCAL_DISK, /* never an incident: only the budget limits the drains */
 };
 
+/* Mode= on a check or a partition. These numbers go over the wire too. */
+enum mode { MODE_UNSET, MODE_OBSERVE, MODE_ENFORCE };
+
 enum { SUMMARY_SIZE = 128, DETAIL_SIZE = 320, PRINTED_SIZE = 4096 };
 
 struct result {
@@ -22,6 +25,8 @@ struct result {
     enum scope scope; /* preset from the check's type */
     bool certain;     /* a failure that will not pass by itself: it does not wait out Grace */
     bool consumable;  /* jobs use this up, so the drain does not count as flapping */
+    bool latched;     /* it fails for a past event alone, which `shealth resume` forgets */
+    bool put_off;     /* it did not run, since jobs do */
     char summary[SUMMARY_SIZE]; /* subject first, and steady while the numbers change */
     char detail[DETAIL_SIZE];
     char relies_on[SUMMARY_SIZE]; /* "file server nas1": names what an incident's nodes share */

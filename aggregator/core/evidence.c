@@ -110,6 +110,12 @@ static void update(struct fleet *fleet, struct node *node, struct finding *findi
     finding->consumable = result->consumable;
     finding->drain_in_incident = result->drain_in_incident;
     finding->warn_only = result->warn_only;
+    finding->put_off = result->put_off;
+    finding->latched = result->latched;
+    finding->reboot = result->reboot;
+    finding->mode = result->mode == MODE_ENFORCE ? MODE_ENFORCE
+                    : result->mode               ? MODE_OBSERVE
+                                                 : MODE_UNSET;
     finding->since_boot &= status == HEALTH_FAIL || status == HEALTH_UNKNOWN;
     finding->excused &= status != HEALTH_OK;
     if (status == HEALTH_FAIL && changed) /* it may pass again before the next review */
@@ -181,6 +187,13 @@ void evidence_set(struct fleet *fleet, struct node *node, const Shealth__Result 
     node_changed(node);
 }
 
+void evidence_judged(struct fleet *fleet, struct node *node, const char *check,
+                     const Shealth__Result *result, int64_t now)
+{
+    update(fleet, node, finding_for(node, fleet_check_named(fleet, check)), result, now);
+    node_changed(node);
+}
+
 /* Each of our own findings extends the node's check of the same type, and obeys its Action. */
 static bool may_drain_for(const struct node *node, const char *check)
 {
@@ -204,8 +217,7 @@ void evidence_from_controller(struct fleet *fleet, struct node *node, const char
     own.drain_in_incident = fleet->settings.drain_in_incident;
     own.confirmed = result->certain;
     own.warn_only = softened;
-    update(fleet, node, finding_for(node, fleet_check_named(fleet, check)), &own, now);
-    node_changed(node);
+    evidence_judged(fleet, node, check, &own, now);
 }
 
 static void set_proved(struct fleet *fleet, struct node *node, const char *check,

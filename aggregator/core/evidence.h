@@ -39,6 +39,9 @@ void evidence_from_controller(struct fleet *fleet, struct node *node, const char
 /* The same, with every field given. */
 void evidence_set(struct fleet *fleet, struct node *node, const Shealth__Result *result,
                   int64_t now);
+/* The same, for one that takes nothing from the node's own checks. */
+void evidence_judged(struct fleet *fleet, struct node *node, const char *check,
+                     const Shealth__Result *result, int64_t now);
 /* Removes a finding, if it is there. */
 void evidence_withdraw(struct fleet *fleet, struct node *node, const char *check, int64_t now);
 /* Adds a finding that has none of its text yet. */

@@ -68,6 +68,7 @@ static enum origin origin_of(const char *name)
         {CHECK_SLURM_USER, ORIGIN_COMPARISON},
         {CHECK_ADDRESS, ORIGIN_COMPARISON},
         {CHECK_RECORD, ORIGIN_COMPARISON},
+        {CHECK_JOBS, ORIGIN_JOBS},
     };
     for (size_t i = 0; i < LENGTH(own); i++)
         if (text_is(name, own[i].name))

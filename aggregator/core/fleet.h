@@ -30,6 +30,7 @@ enum origin {
     ORIGIN_PROOF,      /* the node's munge credential, read on the controller */
     ORIGIN_PORT_PROBE, /* slurmd's port, tried from the controller */
     ORIGIN_COMPARISON, /* with the controller or with other nodes; only ever warns */
+    ORIGIN_JOBS,       /* how the jobs on it ended */
     ORIGIN_PEERS,      /* the node's measurements, beside its peers' */
 };
 #define CHECK_KEY "munge:key"
@@ -39,6 +40,7 @@ enum origin {
 #define CHECK_SLURM_USER "config:slurmuser"
 #define CHECK_ADDRESS "config:address"
 #define CHECK_RECORD "dns:record"
+#define CHECK_JOBS "jobs"
 #define CHECK_OUTLIER "outlier:" /* and the name of the check that measures */
 
 /* A round of asking other nodes whether they fail a check too. */
@@ -75,8 +77,10 @@ struct finding {
         unsigned incident; /* the last that it joined */
         enum health status : 8;
         enum scope scope : 8;
+        enum mode mode : 8;
         /* As in shealth.proto. */
         bool confirmed : 1, consequence : 1, consumable : 1, drain_in_incident : 1, warn_only : 1;
+        bool put_off : 1, latched : 1, reboot : 1;
         bool since_boot : 1; /* it has not passed since the node rebooted */
         bool excused : 1;    /* the fault is at the other end */
     };
@@ -227,7 +231,8 @@ struct node {
         VEC(struct mute *) mutes; /* those that name it */
         char *leaf_switch;
         int64_t healthy_since, rechecked_at;
-        int64_t spared_at;                  /* a person resumed it while it failed */
+        int64_t spared_at;    /* a person resumed it while it failed */
+        int64_t forgotten_at; /* a person or a test vouched for it: earlier jobs do not count */
         int64_t struck_at[MAX_STRIKES - 1]; /* its last automatic drains, newest first */
         struct decision decision;
         enum standing recorded; /* the last hold that went into the history */

@@ -20,6 +20,7 @@ const struct key check_common_keys[] = {
     {"Timeout", KIND_PERIOD, "overrides the file's Timeout"},
     {"Grace", KIND_DURATION, "overrides the file's Grace"},
     {"OnIncident", KIND_CHOICE, "overrides the file's OnIncident", NULL, "hold,drain"},
+    {"Mode", KIND_CHOICE, "overrides the file's Mode", NULL, "observe,enforce"},
     {0},
 };
 
@@ -102,6 +103,12 @@ const char *check_text(const struct check *check, const char *key)
 bool check_flag(const struct check *check, const char *key)
 {
     return check_value(check, key)->number != 0;
+}
+
+enum mode mode_of(const struct values *values)
+{
+    const struct value *mode = values_get(values, "Mode");
+    return !mode->text ? MODE_UNSET : mode->number != 0 ? MODE_ENFORCE : MODE_OBSERVE;
 }
 
 bool check_name_matches(const char *pattern, const char *name)

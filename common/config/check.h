@@ -22,6 +22,7 @@ struct check {
     int64_t interval, timeout, grace;
     enum action action;
     bool drain_in_incident;
+    enum mode mode;
 };
 
 struct checks {
@@ -66,6 +67,9 @@ void checks_free(struct checks *checks);
 const struct value *check_value(const struct check *check, const char *key);
 const char *check_text(const struct check *check, const char *key); /* NULL if not set */
 bool check_flag(const struct check *check, const char *key);
+
+/* Of a Check= or PartitionName= line. */
+enum mode mode_of(const struct values *values);
 
 /* Whether a check's name is pattern, or pattern is its type: "disk" covers "disk:/tmp". */
 bool check_name_matches(const char *pattern, const char *name);

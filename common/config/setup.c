@@ -140,6 +140,7 @@ static void inherit(struct check *check, const struct config *config)
         own_or(check, "Timeout", MAX(config_number(config, "Timeout"), check->type->min_timeout));
     check->grace = own_or(check, "Grace", config_number(config, "Grace"));
     check->drain_in_incident = own_or(check, "OnIncident", config_number(config, "OnIncident"));
+    check->mode = mode_of(&check->values);
     check->action = (enum action)check_value(check, "Action")->number;
 }
 
