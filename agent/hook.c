@@ -72,9 +72,9 @@ static int deliver(struct visit *visit, const struct setup *setup, const struct 
         return -1;
     AUTO_MESSAGE Shealth__Envelope *accepted = channel_receive(&channel, err);
     if (!accepted ||
-        channel_send_frame(
-            &channel, report_results(session, slots, setup->checks.count, !is_health_check(visit)),
-            err) < 0)
+        channel_send_frame(&channel,
+                           report_results(session, setup, slots, NULL, !is_health_check(visit)),
+                           err) < 0)
         return -1;
     if (visit->context != SHEALTH__TRIGGER__CONTEXT__PROLOG)
         return 0;

@@ -20,6 +20,7 @@ struct agent {
     uv_timer_t retry_timer;
     struct runner runner;
     struct schedule schedule;
+    struct return_test return_test;
     struct uplink uplink;
     struct hook_server hooks;
 };
@@ -31,6 +32,7 @@ static void use(struct setup *setup)
     struct setup *before = agent.setup;
     agent.setup = setup;
     runner_use(&agent.runner, setup);
+    return_test_use(&agent.return_test, setup);
     schedule_restart(&agent.schedule);
     uplink_restart(&agent.uplink, before);
     hook_server_restart(&agent.hooks);
@@ -150,6 +152,11 @@ static void on_probed(struct runner *runner, struct slot *slot, const struct slo
     slot->result.reload = false;
 }
 
+static void on_tested(void)
+{
+    uplink_report(&agent.uplink);
+}
+
 static void on_verdict(struct uplink *uplink, const Shealth__Gate *verdict)
 {
     (void)uplink;
@@ -165,6 +172,7 @@ static void stop(struct daemon *daemon)
     uplink_close(&agent.uplink);
     schedule_close(&agent.schedule);
     runner_close(&agent.runner);
+    runner_close(&agent.return_test.runner);
 }
 
 int main(int argc, char **argv)
@@ -181,6 +189,8 @@ int main(int argc, char **argv)
     schedule_init(&agent.schedule, &agent.runner, loop);
     uplink_init(&agent.uplink, &agent.runner, loop);
     hook_server_init(&agent.hooks, &agent.uplink, loop);
+    return_test_init(&agent.return_test, loop, on_tested);
+    agent.uplink.return_test = &agent.return_test;
     agent.runner.on_probed = on_probed;
     agent.uplink.on_verdict = on_verdict;
     reload(&agent.daemon);

@@ -2,12 +2,14 @@
 
 #include <ifaddrs.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
+#include "common/clock.h"
 #include "common/file.h"
 #include "common/net.h"
 #include "common/text.h"
 
-enum { MAX_ADDRESSES = 256, MAX_MEASURING_CHECKS = 32 };
+enum { REVISION = 1, MAX_ADDRESSES = 256, MAX_MEASURING_CHECKS = 32 };
 
 static void list_addresses(struct strings *addresses)
 {
@@ -40,6 +42,8 @@ struct frame report_identity(struct session *session, const struct setup *setup,
     identity.boot_id = boot_id;
     identity.slurm_conf_digest = slurm_conf_digest(&setup->slurm);
     identity.slurm_uid = slurm_uid;
+    identity.revision = REVISION;
+    identity.shealth_conf_digest = config_digest(&setup->config);
     identity.addresses = addresses.items;
     identity.n_addresses = addresses.count;
     return session_seal(session, ENVELOPE(IDENTITY, identity, &identity));
@@ -54,16 +58,22 @@ static Shealth__Result result_of(const struct slot *slot)
     out.detail = (char *)slot->result.detail;
     out.asked_at = slot->answered;
     out.warn_only = slot->check->action == ACTION_WARN;
+    out.timeout = slot->check->timeout;
+    out.mode = slot->check->mode;
+    out.put_off = slot->result.put_off;
+    out.relies_on = (char *)slot->result.relies_on;
     if (slot->result.status == HEALTH_OK)
         return out;
+    out.failing_for = slot->result.status == HEALTH_FAIL ? MAX(clock_steady() - slot->onset, 1) : 0;
+    out.interval = slot->check->interval;
+    out.latched = slot->result.latched;
+    out.reboot = check_flag(slot->check, "Repair");
     out.scope = slot->result.scope;
     out.grace = slot->check->grace;
-    out.timeout = slot->check->timeout;
     out.drain_in_incident = slot->check->drain_in_incident;
     out.confirmed = slot->confirmed;
     out.consequence = slot->consequence;
     out.consumable = slot->result.consumable;
-    out.relies_on = (char *)slot->result.relies_on;
     out.peers = (char *)slot->result.peers;
     return out;
 }
@@ -95,14 +105,19 @@ static void attach_measurements(const struct slot *slots, size_t count, Shealth_
                 results[i].measurements = &room[used++];
 }
 
-struct frame report_results(struct session *session, const struct slot *slots, size_t count,
-                            bool partial)
+struct frame report_results(struct session *session, const struct setup *setup,
+                            const struct slot *slots, const struct return_test *test, bool partial)
 {
+    size_t count = setup->checks.count;
+    Shealth__ReturnTest tests = return_test_describe(setup, test);
     AUTO_FREE Shealth__Result *results = xcalloc(count, sizeof *results);
     AUTO_FREE Shealth__Result **pointers = xcalloc(count, sizeof(Shealth__Result *));
     Shealth__Report report = SHEALTH__REPORT__INIT;
     report.results = pointers;
     report.partial = partial;
+    report.misconfigured = setup->config.misconfigured.items;
+    report.n_misconfigured = setup->config.misconfigured.count;
+    report.return_test = setup->return_tests.count ? &tests : NULL;
     for (size_t i = 0; i < count; i++) {
         results[i] = result_of(&slots[i]);
         if (slots[i].known || !partial)

@@ -49,6 +49,18 @@ static struct probe probe_for(const struct runner *runner, const struct slot *sl
     };
 }
 
+static bool would_pass_after_forgetting(const struct slot *slot, struct probe probe)
+{
+    size_t size = slot->prober->memory_size;
+    AUTO_FREE void *copy = memcpy(xcalloc(1, size), probe.memory, size);
+    struct result result = {0};
+    probe.memory = copy;
+    probe.forget = probe.dry_run = true;
+    probe.quick = false;
+    slot->prober->probe(&probe, &result);
+    return result.status == HEALTH_OK || result.status == HEALTH_WARN;
+}
+
 static _Noreturn void work(const struct runner *runner, int fd)
 {
     process_detach(fd);
@@ -58,15 +70,21 @@ static _Noreturn void work(const struct runner *runner, int fd)
         struct probe probe = probe_for(runner, slot, order.flags);
         struct result result = {.scope = slot->check->type->scope};
         slot->prober->probe(&probe, &result);
+        result.latched = result.status == HEALTH_FAIL && slot->prober->latches &&
+                         would_pass_after_forgetting(slot, probe);
         send(fd, &result, sizeof result, 0);
     }
     _exit(0);
 }
 
+static const struct slot *leader_of(const struct runner *runner, const struct slot *slot)
+{
+    return slot->prober->follows ? runner_find(runner, slot->prober->follows) : NULL;
+}
+
 static void track_failure(struct runner *runner, struct slot *slot, int64_t began)
 {
-    const char *follows = slot->prober->follows;
-    const struct slot *leader = follows ? runner_find(runner, follows) : NULL;
+    const struct slot *leader = leader_of(runner, slot);
     bool failing = slot->result.status == HEALTH_FAIL;
     slot->consequence = failing && leader && leader->result.status == HEALTH_FAIL;
     if (!failing || slot->consequence)
@@ -83,11 +101,16 @@ static void record(struct runner *runner, struct slot *slot, const struct result
 {
     const struct slot before = *slot;
     slot->answered = asked;
+    slot->result.put_off = result->put_off;
     if (!result->skipped) {
+        /* One fault of slurmd's must not drain by the back door. */
+        const struct slot *leader = leader_of(runner, slot);
+        bool only_warns = slot->check->action == ACTION_WARN || (leader && leader->softened);
+        slot->softened = result->status == HEALTH_FAIL && only_warns;
         slot->result = *result;
         slot->known = true;
         slot->probed_at = clock_steady();
-        if (result->status == HEALTH_FAIL && slot->check->action == ACTION_WARN)
+        if (slot->softened)
             slot->result.status = HEALTH_WARN;
         track_failure(runner, slot, began);
     }
@@ -112,6 +135,8 @@ static void record_timeout(struct runner *runner, struct slot *slot)
     else
         result_set(&result, HEALTH_UNKNOWN, SUMMARY("%s not checked", slot->check->name),
                    "no answer for %s", units_duration(waited).text);
+    if (slot->result.status != HEALTH_FAIL)
+        slot->onset = slot->hung_since;
     /* It is still hanging, so this also answers whatever was asked meanwhile. */
     slot->queued = slot->queued && slot->queued_flags & RUN_FORGET;
     record(runner, slot, &result, slot->hung_since, slot->asked);
@@ -157,6 +182,8 @@ static void on_worker_readable(uv_poll_t *poll, int status, int events)
             record_unknown(runner, slot, "the probe crashed or was killed");
         return;
     }
+    if (result.status == HEALTH_FAIL && !result.skipped && slot->result.status != HEALTH_FAIL)
+        slot->onset = worker->started_at;
     worker->slot = NULL;
     slot->worker = NULL;
     if (!result.skipped)
@@ -346,15 +373,16 @@ void runner_use(struct runner *runner, const struct setup *setup)
         kill_worker(*worker);
         (*worker)->slot = NULL;
     }
-    struct slot *slots = xcalloc(setup->checks.count, sizeof *slots);
+    const struct checks *checks = runner->return_tests ? &setup->return_tests : &setup->checks;
+    struct slot *slots = xcalloc(checks->count, sizeof *slots);
     size_t size = 1, used = 0;
-    vec_each (check, &setup->checks)
+    vec_each (check, checks)
         size += memory_room(check);
     char *memory = process_shared_memory(size);
-    for (size_t i = 0; i < setup->checks.count; i++) {
-        const struct slot *old = runner_find(runner, setup->checks.items[i].name);
-        slots[i] = old ? *old : new_slot(&setup->checks.items[i]);
-        slots[i].check = &setup->checks.items[i];
+    for (size_t i = 0; i < checks->count; i++) {
+        const struct slot *old = runner_find(runner, checks->items[i].name);
+        slots[i] = old ? *old : new_slot(&checks->items[i]);
+        slots[i].check = &checks->items[i];
         slots[i].memory = memory + used;
         used += memory_room(slots[i].check);
         if (old)
@@ -367,7 +395,7 @@ void runner_use(struct runner *runner, const struct setup *setup)
     runner->memory = memory;
     runner->memory_size = size;
     runner->slots.items = slots;
-    runner->slots.count = setup->checks.count;
+    runner->slots.count = checks->count;
 }
 
 void runner_close(struct runner *runner)
@@ -388,8 +416,11 @@ static void stop_when_done(struct runner *runner, struct slot *probed, const str
     (void)before;
     /* A follower may have finished before the check that explains it. */
     vec_each (slot, &runner->slots)
-        if (text_is(slot->prober->follows, probed->check->name))
+        if (text_is(slot->prober->follows, probed->check->name)) {
+            if (probed->softened && slot->result.status == HEALTH_FAIL)
+                slot->result.status = HEALTH_WARN;
             track_failure(runner, slot, slot->probed_at);
+        }
     vec_each (slot, &runner->slots)
         if (runner_owes(slot))
             return;

@@ -19,7 +19,9 @@ struct slot {
     bool known;       /* it has been probed */
     bool consequence; /* it fails because the check that it follows does */
     bool confirmed;   /* the failure is certain, or has been seen to outlast Grace */
+    bool softened;    /* it fails, but Action=warn makes that a warning */
     int64_t failing_since, probed_at;
+    int64_t onset; /* when the first probe of this failure began */
     /* Set .asked before a request; it is copied to .answered by a probe that began afterwards. */
     int64_t asked, answered;
 
@@ -37,6 +39,7 @@ struct runner {
     /* Optional. Called after each probe; before is the slot as it was. */
     void (*on_probed)(struct runner *runner, struct slot *slot, const struct slot *before);
     bool resident;
+    bool return_tests; /* it runs those, and not the usual checks */
 
     /* The runner's own. */
     uv_timer_t timer;

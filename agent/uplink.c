@@ -47,8 +47,8 @@ static void send_report(uv_timer_t *timer)
     connection->reported = true;
     connection->details_changed = false;
     link_send_frame(&connection->link,
-                    report_results(&connection->link.session, uplink->runner->slots.items,
-                                   uplink->runner->slots.count, false));
+                    report_results(&connection->link.session, uplink->runner->setup,
+                                   uplink->runner->slots.items, uplink->return_test, false));
 }
 
 /* Lets the rest of a round finish, briefly, so that one report covers it. */
@@ -153,6 +153,8 @@ static void recheck(struct uplink *uplink, const Shealth__Recheck *request)
     }
     if (request->all)
         fact_reader_refresh(&uplink->facts);
+    if (uplink->return_test)
+        return_test_ask(uplink->return_test, request);
     if (request->prove) {
         uplink->connection->proof_asked_at = request->asked_at;
         prove(uplink);
@@ -275,7 +277,8 @@ static bool is_news(const struct slot *now, const struct slot *before)
 {
     return now->result.status != before->result.status || now->known != before->known ||
            now->confirmed != before->confirmed || now->consequence != before->consequence ||
-           now->answered != before->answered ||
+           now->answered != before->answered || now->result.put_off != before->result.put_off ||
+           now->result.latched != before->result.latched ||
            !text_is(now->result.summary, before->result.summary) ||
            !text_is(now->result.peers, before->result.peers);
 }
@@ -308,6 +311,12 @@ void uplink_probed(struct uplink *uplink, const struct slot *slot, const struct 
         report_soon(uplink);
     if (slot->result.status != HEALTH_OK && !text_is(slot->result.detail, before->result.detail))
         connection->details_changed = true;
+}
+
+void uplink_report(struct uplink *uplink)
+{
+    if (uplink->connection)
+        report_soon(uplink);
 }
 
 bool uplink_ask_gate(struct uplink *uplink, uint64_t id)

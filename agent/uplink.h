@@ -4,11 +4,13 @@
 #pragma once
 
 #include "agent/fact_reader.h"
+#include "agent/return_test.h"
 #include "agent/runner.h"
 #include "proto/link.h"
 
 struct uplink {
     struct runner *runner;
+    struct return_test *return_test; /* optional */
     void (*on_verdict)(struct uplink *uplink, const Shealth__Gate *verdict);
 
     struct connection *connection; /* NULL while there is no session */
@@ -25,4 +27,5 @@ void uplink_restart(struct uplink *uplink, const struct setup *before);
 void uplink_probed(struct uplink *uplink, const struct slot *slot, const struct slot *before);
 /* Reports at once and asks whether the node is drained. False if there is no session. */
 bool uplink_ask_gate(struct uplink *uplink, uint64_t id);
+void uplink_report(struct uplink *uplink);
 void uplink_close(struct uplink *uplink);

@@ -34,10 +34,13 @@ static json_t *own_settings(const struct setup *setup)
         else
             add_setting(list, key, value->text, source);
     }
-    vec_each (budget, &setup->config.budgets) {
-        AUTO_FREE char *source = source_of(budget->line);
-        AUTO_FREE char *key = xformat("MaxDrained:%s", budget->line->value);
-        add_setting(list, key, values_get(&budget->values, "MaxDrained")->text, source);
+    vec_each (partition, &setup->config.partitions) {
+        AUTO_FREE char *source = source_of(partition->line);
+        vec_each (value, &partition->values) {
+            AUTO_FREE char *key = xformat("%s:%s", value->key->name, partition->line->value);
+            if (value->text)
+                add_setting(list, key, value->text, source);
+        }
     }
     return list;
 }
@@ -57,13 +60,13 @@ static void add_slurm_settings(json_t *list, const struct setup *setup)
     add_setting(list, "MungeSocket", setup->munge_socket, slurm);
 }
 
-static json_t *node_checks(const struct setup *setup)
+static json_t *add_checks(json_t *list, const struct checks *checks)
 {
-    json_t *list = json_array();
-    vec_each (check, &setup->checks) {
+    vec_each (check, checks) {
         AUTO_STRINGS struct strings pairs = {0};
         vec_each (value, &check->values)
-            if (value->text)
+            if (value->text &&
+                (value->line || !text_list_has("When,AfterAny,Repair", value->key->name)))
                 vec_push(&pairs, xformat(strchr(value->text, ' ') ? "%s=\"%s\"" : "%s=%s",
                                          value->key->name, value->text));
         AUTO_FREE char *keys = strings_join(&pairs, " ");
@@ -101,7 +104,8 @@ int command_config(const struct invocation *invocation)
     vec_each (selector, &unmatched)
         log_line("warning: ", "%s", *selector);
 
-    json_t *settings = own_settings(setup), *checks = node_checks(setup);
+    json_t *settings = own_settings(setup), *checks = add_checks(json_array(), &setup->checks);
+    add_checks(checks, &setup->return_tests);
     add_slurm_settings(settings, setup);
     AUTO_JSON json_t *document = json_pack("{so so}", "settings", settings, "checks", checks);
     if (invocation->json) {

@@ -145,8 +145,11 @@ static int fill_in(Shealth__Request *request, const struct invocation *invocatio
 json_t *query_command(const struct invocation *invocation, Shealth__Request *request,
                       size_t first_node)
 {
-    AUTO_SETUP struct setup *setup = setup_view_strictly(invocation->config);
-    if (!setup)
+    /* A mistake in the file must not keep anyone from seeing the cluster, or from pausing. */
+    AUTO_SETUP struct setup *setup = setup_view(invocation->config);
+    vec_each (problem, &setup->config.problems)
+        log_line(setup->config_unreadable ? "error: " : "warning: ", "%s", *problem);
+    if (setup->config_unreadable)
         return NULL;
     const struct strings lists = {invocation->arguments + first_node,
                                   invocation->argument_count - first_node};

@@ -13,6 +13,7 @@ struct probe {
     bool quick;       /* touch no server: if all looks well, set result->skipped and return */
     bool for_hook;    /* slurmd may be waiting for this probe, so ask it nothing */
     bool forget;      /* a person has resumed the node: drop what was latched */
+    bool dry_run;     /* memory is a copy, and nothing may be saved */
 };
 
 struct prober {
@@ -27,6 +28,7 @@ struct prober {
     size_t memory_size;
     bool disposable;     /* the worker ends after the probe: it loads a library or changes user */
     bool before_jobs;    /* the Prolog hook runs it, quick */
+    bool latches;        /* a failure may rest on past events, which probe->forget drops */
     const char *follows; /* while that check fails, a failure here is only its consequence */
     /* A quick probe runs when the kernel signals this file: POLLPRI, or POLLIN for new data. */
     const char *wake_file;

@@ -249,6 +249,7 @@ static void probe_command(const struct probe *probe, struct result *result)
     run.name = name;
     if (check_flag(run.check, "IdleOnly") && jobs_are_running(probe)) {
         result->skipped = memory->has_run;
+        result->put_off = true;
         result_set(result, HEALTH_OK, SUMMARY("%s put off", name), "jobs are running");
         return;
     }

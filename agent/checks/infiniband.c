@@ -227,6 +227,7 @@ static void probe_infiniband(const struct probe *probe, struct result *result)
 
 const struct prober infiniband_prober = {
     .type = &check_infiniband,
+    .latches = true,
     .probe = probe_infiniband,
     .memory_size = sizeof(struct memory),
 };

@@ -138,7 +138,7 @@ static void follow(const struct probe *probe, struct result *result)
 static void probe_kernel(const struct probe *probe, struct result *result)
 {
     struct memory *memory = probe->memory;
-    if (memory->next && !probe->forget) {
+    if ((memory->next && !probe->forget) || probe->dry_run) {
         latch_probe(probe, result, follow);
         return;
     }
@@ -155,6 +155,7 @@ static void probe_kernel(const struct probe *probe, struct result *result)
 const struct prober kernel_prober = {
     .type = &check_kernel,
     .probe = probe_kernel,
+    .latches = true,
     .memory_size = sizeof(struct memory),
     .before_jobs = true,
     .wake_file = "/dev/kmsg",

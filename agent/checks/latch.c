@@ -26,6 +26,10 @@ int latch_open(const struct setup *setup, const char *kind, const char *name)
 void latch_probe(const struct probe *probe, struct result *result,
                  void (*function)(const struct probe *probe, struct result *result))
 {
+    if (probe->dry_run) {
+        function(probe, result);
+        return;
+    }
     const struct check *check = probe->check;
     size_t size = prober_of(check->type)->memory_size, total = BOOT_ID_SIZE + size;
     char boot_id[BOOT_ID_SIZE] = "";

@@ -132,6 +132,7 @@ static void probe_memory(const struct probe *probe, struct result *result)
 
 const struct prober memory_prober = {
     .type = &check_memory,
+    .latches = true,
     .probe = probe_memory,
     .memory_size = sizeof(struct memory),
 };

@@ -21,6 +21,10 @@ const struct key check_common_keys[] = {
     {"Grace", KIND_DURATION, "overrides the file's Grace"},
     {"OnIncident", KIND_CHOICE, "overrides the file's OnIncident", NULL, "hold,drain"},
     {"Mode", KIND_CHOICE, "overrides the file's Mode", NULL, "observe,enforce"},
+    {"When", KIND_CHOICE, "resume makes it a test before a drained node returns", "always",
+     "always,resume"},
+    {"AfterAny", KIND_BOOL, "that test also follows a drain for want of space", "no"},
+    {"Repair", KIND_CHOICE, "reboot a node that this has drained", "none", "none,reboot"},
     {0},
 };
 

@@ -23,6 +23,7 @@ const struct key config_keys[] = {
     {"MaxDrained", KIND_COUNT_OR_PERCENT, "most automatic drains in a partition", "10%"},
     {"OnIncident", KIND_CHOICE, "what a fault that many nodes share does", "hold", "hold,drain"},
     {"DrainCloudNodes", KIND_BOOL, "also drain CLOUD nodes", "no"},
+    {"MaxRepairs", KIND_COUNT, "most nodes that Repair=reboot has rebooting at once", "2"},
     {"AdminUsers", KIND_TEXT, "who may make changes, besides root and SlurmUser"},
     {"StateDir", KIND_PATH, "the aggregator's database", "/var/lib/shealth"},
     {"RunDir", KIND_PATH, "what a node remembers until it reboots", "/run/shealth"},
@@ -36,8 +37,9 @@ const struct key config_keys[] = {
     {0},
 };
 
-static const struct key budget_keys[] = {
-    {"MaxDrained", KIND_COUNT_OR_PERCENT, .required = true},
+static const struct key partition_keys[] = {
+    {"MaxDrained", KIND_COUNT_OR_PERCENT},
+    {"Mode", KIND_CHOICE, .choices = "observe,enforce"},
     {0},
 };
 
@@ -71,14 +73,38 @@ static int require_keys(const struct values *values, const char *except, struct 
     return 0;
 }
 
+static void misconfigure(struct config *config, const char *pattern)
+{
+    if (config->misconfigured.count >= MAX_PROBLEMS)
+        pattern = "all";
+    if (!strings_have(&config->misconfigured, pattern))
+        strings_add(&config->misconfigured, pattern);
+}
+
+static int validate_check(const struct check *check, struct err *err)
+{
+    bool on_return = check_flag(check, "When");
+    if (on_return && require_keys(&check->values, NULL, err) < 0)
+        return -1;
+    if (on_return && check->type->defaults && !check_text(check, "Name"))
+        return err_set(err, "When=resume needs a Name=, or it would replace the usual check");
+    if (on_return && (check_flag(check, "Repair") || check_text(check, "Mode")))
+        return err_set(err, "When=resume never drains, so it takes no Repair= or Mode=");
+    if (!on_return && check_flag(check, "AfterAny"))
+        return err_set(err, "AfterAny= needs When=resume");
+    return check->type->validate ? check->type->validate(check, err) : 0;
+}
+
 static int add_check(struct config *config, const struct kv_line *line, struct err *err)
 {
     const struct check_type *const *type = check_types;
     struct spelling spelling = {.typed = line->value};
     for (; *type && strcasecmp((*type)->name, line->value) != 0; type++)
         spelling_offer(&spelling, (*type)->name);
-    if (!*type)
+    if (!*type) {
+        misconfigure(config, "all");
         return err_set(err, "unknown check '%.40s'; did you mean %s?", line->value, spelling.best);
+    }
 
     struct check check;
     check_init(&check, *type);
@@ -86,7 +112,9 @@ static int add_check(struct config *config, const struct kv_line *line, struct e
     /* A line without a target adjusts all of the type's default checks. */
     const char *optional = (*type)->defaults ? (*type)->target : NULL;
     if (set_rest(&check.values, line, err) < 0 || require_keys(&check.values, optional, err) < 0 ||
-        ((*type)->validate && (*type)->validate(&check, err) < 0)) {
+        validate_check(&check, err) < 0) {
+        check_name(&check); /* as far as it was read */
+        misconfigure(config, check.name);
         check_free(&check);
         return err_wrap(err, "Check=%s", (*type)->name);
     }
@@ -95,16 +123,19 @@ static int add_check(struct config *config, const struct kv_line *line, struct e
     return 0;
 }
 
-static int add_budget(struct config *config, const struct kv_line *line, struct err *err)
+static int add_partition(struct config *config, const struct kv_line *line, struct err *err)
 {
-    struct partition_budget budget = {.line = line};
-    values_declare(&budget.values, budget_keys);
-    if (set_rest(&budget.values, line, err) < 0 || require_keys(&budget.values, NULL, err) < 0) {
-        values_free(&budget.values);
-        return -1;
-    }
-    vec_push(&config->budgets, budget);
-    return 0;
+    struct partition_line partition = {.line = line};
+    values_declare(&partition.values, partition_keys);
+    int status = set_rest(&partition.values, line, err);
+    if (status == 0 && !values_get(&partition.values, "MaxDrained")->text &&
+        !mode_of(&partition.values))
+        status = err_set(err, "MaxDrained= or Mode= is missing");
+    if (status < 0)
+        values_free(&partition.values);
+    else
+        vec_push(&config->partitions, partition);
+    return status;
 }
 
 static int add_settings(struct config *config, const struct kv_line *line, struct err *err)
@@ -113,8 +144,10 @@ static int add_settings(struct config *config, const struct kv_line *line, struc
     struct spelling spelling = {.typed = line->key};
     for (size_t i = 0; i < LENGTH(records); i++)
         spelling_offer(&spelling, records[i]);
-    if (line->key && (spelling.distance <= 2 || kv_is(line, "Partition")))
+    if (line->key && (spelling.distance <= 2 || kv_is(line, "Partition"))) {
+        misconfigure(config, text_is(spelling.best, "Check") ? "all" : "config");
         return err_set(err, "unknown key '%s'; did you mean %s?", line->key, spelling.best);
+    }
 
     CLEANUP(values_free) struct values values = {0};
     values_declare(&values, config_keys);
@@ -127,12 +160,14 @@ static int add_settings(struct config *config, const struct kv_line *line, struc
 
 static int add_line(struct config *config, const struct kv_line *line, struct err *err)
 {
-    if (!line->key) /* reading it again yields the mistake */
+    if (!line->key) { /* reading it again yields the mistake */
+        misconfigure(config, "all");
         return set_rest(&config->values, line, err);
+    }
     if (kv_is(line, "Check"))
         return add_check(config, line, err);
     if (kv_is(line, "PartitionName"))
-        return add_budget(config, line, err);
+        return add_partition(config, line, err);
     return add_settings(config, line, err);
 }
 
@@ -154,21 +189,30 @@ int config_read(struct config *config, const char *path, struct err *err)
     vec_each (problem, &config->file.skipped)
         if (config->problems.count < MAX_PROBLEMS)
             strings_add(&config->problems, *problem);
+    if (config->file.skipped.count)
+        misconfigure(config, "all");
+    config->bad_settings = config->problems.count;
     vec_each (line, &config->file.lines) {
         struct err problem;
-        if (add_line(config, line, &problem) < 0 && config->problems.count < MAX_PROBLEMS) {
-            err_wrap(&problem, "%s:%u", line->file, line->number);
+        if (add_line(config, line, &problem) == 0)
+            continue;
+        err_wrap(&problem, "%s:%u", line->file, line->number);
+        if (config->problems.count < MAX_PROBLEMS)
             strings_add(&config->problems, problem.text);
-        }
+        /* A check that was to be observed would be enforced without its line. */
+        config->bad_settings |= !kv_is(line, "Check") || strcasestr(line->rest, "Mode");
     }
+    if (config->problems.count)
+        misconfigure(config, "config");
     return 0;
 }
 
 void config_free(struct config *config)
 {
-    vec_each (budget, &config->budgets)
-        values_free(&budget->values);
-    free(config->budgets.items);
+    vec_each (partition, &config->partitions)
+        values_free(&partition->values);
+    free(config->partitions.items);
+    strings_free(&config->misconfigured);
     strings_free(&config->problems);
     checks_free(&config->checks);
     values_free(&config->values);
@@ -192,12 +236,49 @@ int64_t config_number(const struct config *config, const char *key)
     return (int64_t)values_get(&config->values, key)->number;
 }
 
+/* As the partition's last line with that key has it, or NULL. */
+static const struct values *partition_values(const struct config *config, const char *name,
+                                             const char *key)
+{
+    const struct values *found = NULL;
+    vec_each (partition, &config->partitions)
+        if (strcasecmp(partition->line->value, name) == 0 &&
+            values_get(&partition->values, key)->text)
+            found = &partition->values;
+    return found;
+}
+
 size_t config_budget(const struct config *config, const char *partition, size_t nodes)
 {
-    const struct value *limit = values_get(&config->values, "MaxDrained");
-    vec_each (budget, &config->budgets)
-        if (strcasecmp(budget->line->value, partition) == 0)
-            limit = values_get(&budget->values, "MaxDrained");
+    const struct value *limit = values_get(
+        partition_values(config, partition, "MaxDrained") ?: &config->values, "MaxDrained");
     size_t count = (size_t)value_of_total(limit, (double)nodes);
     return limit->percent ? MAX(count, MIN_PERCENT_BUDGET) : count;
+}
+
+bool config_has_own_budget(const struct config *config, const char *partition)
+{
+    return partition_values(config, partition, "MaxDrained");
+}
+
+enum mode config_partition_mode(const struct config *config, const char *partition)
+{
+    const struct values *values = partition_values(config, partition, "Mode");
+    return values ? mode_of(values) : MODE_UNSET;
+}
+
+static uint64_t digest_values(uint64_t digest, const struct values *values, const char *only)
+{
+    vec_each (value, values)
+        if (value->line && (!only || text_list_has(only, value->key->name)))
+            digest = text_hash(text_hash(digest, value->key->name), value->text);
+    return digest;
+}
+
+uint64_t config_digest(const struct config *config)
+{
+    uint64_t digest = digest_values(0, &config->values, "Interval,Timeout,Grace,OnIncident");
+    vec_each (check, &config->checks)
+        digest = digest_values(text_hash(digest, check->type->name), &check->values, NULL);
+    return config->found ? digest | 1 : 0;
 }

@@ -6,8 +6,8 @@
 
 enum { CONFIG_MAX_LINES = 16384 };
 
-/* PartitionName=NAME MaxDrained=N */
-struct partition_budget {
+/* PartitionName=NAME, with MaxDrained= or Mode= */
+struct partition_line {
     const struct kv_line *line;
     struct values values;
 };
@@ -18,8 +18,11 @@ struct config {
     struct kv_file file;
     struct values values; /* config_keys */
     struct checks checks; /* every Check= line, for whichever nodes */
-    VEC(struct partition_budget) budgets;
+    VEC(struct partition_line) partitions;
     struct strings problems; /* "FILE:LINE: cause" */
+    bool bad_settings;       /* some of them are about more than a check's own keys */
+    /* The checks that they may be about: names, types or "all"; "config" if there is any. */
+    struct strings misconfigured;
 };
 
 extern const struct key config_keys[];
@@ -36,3 +39,8 @@ const char *config_text(const struct config *config, const char *key); /* NULL i
 int64_t config_number(const struct config *config, const char *key);
 /* How many nodes of a partition of this size may be drained automatically at one time. */
 size_t config_budget(const struct config *config, const char *partition, size_t nodes);
+
+bool config_has_own_budget(const struct config *config, const char *partition);
+enum mode config_partition_mode(const struct config *config, const char *partition);
+/* Of the settings that matter to a node, however they are laid out. 0 only if there is no file. */
+uint64_t config_digest(const struct config *config);

@@ -99,8 +99,8 @@ struct strings selectors_unmatched(const struct setup *setup, bool by_node)
             compare_nodes(&survey, check, "ExceptNodes");
         }
     }
-    vec_each (budget, &setup->config.budgets)
-        compare_partition(&survey, budget->line, "PartitionName", budget->line->value);
+    vec_each (partition, &setup->config.partitions)
+        compare_partition(&survey, partition->line, "PartitionName", partition->line->value);
     strings_free(&survey.nodes);
     strings_free(&survey.compared);
     return survey.unmatched;

@@ -4,6 +4,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "common/clock.h"
 #include "common/log.h"
 #include "common/text.h"
 #include "common/trust.h"
@@ -28,8 +29,11 @@ static struct setup *read_files(const char *config_path, bool runs_programs)
     struct err err;
     setup->config_unreadable = config_read(&setup->config, config_path, &err) < 0 ||
                                (runs_programs && refuse_untrusted(&setup->config, &err) < 0);
-    if (setup->config_unreadable)
+    if (setup->config_unreadable) {
         strings_add(&setup->config.problems, err.text);
+        strings_add(&setup->config.misconfigured, "all");
+        setup->config.bad_settings = true;
+    }
 
     const char *slurm_path = config_text(&setup->config, "SlurmConf");
     if (!slurm_path)
@@ -136,8 +140,8 @@ static int64_t own_or(const struct check *check, const char *key, int64_t inheri
 static void inherit(struct check *check, const struct config *config)
 {
     check->interval = own_or(check, "Interval", config_number(config, "Interval"));
-    check->timeout =
-        own_or(check, "Timeout", MAX(config_number(config, "Timeout"), check->type->min_timeout));
+    int64_t least = check_flag(check, "When") ? HOUR : check->type->min_timeout;
+    check->timeout = own_or(check, "Timeout", MAX(config_number(config, "Timeout"), least));
     check->grace = own_or(check, "Grace", config_number(config, "Grace"));
     check->drain_in_incident = own_or(check, "OnIncident", config_number(config, "OnIncident"));
     check->mode = mode_of(&check->values);
@@ -177,6 +181,8 @@ void setup_plan(struct setup *setup, const char *node)
         inherit(check, &setup->config);
         if (check->action == ACTION_OFF || setup->checks.count == MAX_CHECKS)
             check_free(check);
+        else if (check_flag(check, "When"))
+            vec_push(&setup->return_tests, *check);
         else
             vec_push(&setup->checks, *check);
     }
@@ -188,6 +194,7 @@ void setup_free(struct setup *setup)
     if (!setup)
         return;
     checks_free(&setup->checks);
+    checks_free(&setup->return_tests);
     config_free(&setup->config);
     slurm_conf_free(&setup->slurm);
     free(setup->munge_socket);

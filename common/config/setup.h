@@ -14,7 +14,7 @@ struct setup {
     char *munge_socket;
     /* Set by setup_plan(). */
     struct slurm_node node;
-    struct checks checks;
+    struct checks checks, return_tests; /* those have When=resume */
     char *outdated; /* set by the agent: why it does not use the files as they are now */
 };
 
@@ -24,7 +24,7 @@ struct setup {
  * refuses a file that another user can change: it names commands, and a slurm.conf whose plugins
  * scontrol loads. */
 struct setup *setup_read(const char *config_path) __attribute__((returns_nonnull));
-/* For the CLI and the aggregator: logs each problem of shealth.conf and then returns NULL. */
+/* Logs each problem of shealth.conf and then returns NULL. */
 struct setup *setup_read_strictly(const char *config_path);
 /* The same two without that refusal, for a command that runs no check and no program. */
 struct setup *setup_view(const char *config_path) __attribute__((returns_nonnull));
