@@ -32,6 +32,7 @@ strict = [
 ]
 
 subdir('proto')
+subdir('web')
 
 # Only aggregator/core may change the fleet: see fleet.h.
 fleet_read_only = declare_dependency(compile_args: '-DCORE_ONLY=const')
@@ -77,6 +78,7 @@ endforeach
 
 empty_main = configure_file(output: 'empty_main.c', capture: true,
                             command: ['echo', 'int main(void) { return 0; }'])
+generated = {'proto': wire[0], 'aggregator/outputs': web_files}
 uses = {}
 foreach layer : layers
   folder = layer[0]
@@ -88,7 +90,7 @@ foreach layer : layers
   endforeach
   listing = run_command('sh', '-c', 'cd "$MESON_SOURCE_ROOT" && "$@" -name "*.c" -print | sort',
                         'sh', find, check: true)
-  sources = [listing.stdout().split(), folder == 'proto' ? wire[0] : []]
+  sources = [listing.stdout().split(), generated.get(folder, [])]
   allowed = layer[2]
   foreach other : layer[1]
     allowed += uses[other]

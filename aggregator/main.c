@@ -15,6 +15,7 @@
 #include "aggregator/outputs/event_log.h"
 #include "aggregator/outputs/metrics.h"
 #include "aggregator/outputs/notify.h"
+#include "aggregator/outputs/web.h"
 #include "aggregator/server/gate.h"
 #include "aggregator/turns.h"
 #include "common/daemon.h"
@@ -63,7 +64,9 @@ static int start(struct setup *setup, struct err *err)
     actuator_start(&context);
     port_probe_start(&context);
     fleet_begin_listening(&fleet, clock_steady());
-    return server_start(&context, request_serve_peer, err) < 0 ? -1 : metrics_start(&context, err);
+    if (server_start(&context, request_serve_peer, err) < 0 || metrics_start(&context, err) < 0)
+        return -1;
+    return web_start(&context, err);
 }
 
 static void reload(struct daemon *daemon)
@@ -94,6 +97,7 @@ static void stop(struct daemon *daemon)
     child_kill_all();
     http_stop();
     metrics_stop();
+    web_stop();
     port_probe_stop();
     server_stop();
     daemon_timer(&daemon->loop, &last_resort, NULL);

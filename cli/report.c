@@ -197,6 +197,19 @@ static void print_ticket(const json_t *report)
     EACH_ITEM (fact, report, "facts")
         output_paragraph(LABEL_WIDTH, fact_at ? "" : "Facts", "%s: %s", text_field(fact, "name"),
                          text_field(fact, "value"));
+    const char *label = "Measures odd";
+    EACH_ITEM (reading, report, "measurements") {
+        char device[32] = "";
+        if (!flag_field(reading, "odd"))
+            continue;
+        if (json_object_get(reading, "device"))
+            text_format(device, sizeof device, ":%d", (int)number_field(reading, "device"));
+        output_paragraph(LABEL_WIDTH, label, "%s%s is %g%s; the usual of %d alike nodes is %g",
+                         text_field(reading, "name"), device, real_field(reading, "value"),
+                         text_field(reading, "unit"), (int)number_field(reading, "peers"),
+                         real_field(reading, "usual"));
+        label = "";
+    }
     EACH_ITEM (outage, report, "outage_list")
         print_outage(outage);
 }

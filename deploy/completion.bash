@@ -29,7 +29,7 @@ _shealth_candidates() {
         [[ ${words[0]:-} != report ]] || printf '%s\n' cause node month day
         ;;
     --status) printf '%s\n' ok warn fail unknown silent off unmonitored out ;;
-    --until | --nodes | -p | --partition) ;;
+    --nodes | -p | --partition) ;;
     --check) _shealth_check_types "${program[@]}" ;;
     --since | --for | --incident | -m | --message) ;;
     --job | --tolerance | --until) ;;

@@ -123,7 +123,7 @@ json_t *describe_node(const struct fleet *fleet, const struct node *node, enum d
     bool in_full = depth == DEPTH_WHY;
     json_t *checks = json_array();
     vec_each (finding, &node->findings)
-        if (depth != DEPTH_PROBLEMS || finding_health(finding) != HEALTH_OK)
+        if (depth >= DEPTH_CHECKS || finding_health(finding) != HEALTH_OK)
             json_array_append_new(checks, describe_finding(fleet, node, finding));
     return json_pack(
         "{ss ss so so* so* so* so* so* so* so* so so* so ss* ss* so*}", "node", node->name,
@@ -134,7 +134,8 @@ json_t *describe_node(const struct fleet *fleet, const struct node *node, enum d
         "partition",
         name_or_absent(node->slurm.partitions.count ? node->slurm.partitions.items[0]->name : NULL),
         "switch", name_or_absent(node->leaf_switch), "slurm", describe_slurm(node), "out",
-        describe_outage(node), "action", describe_action(fleet, node, in_full, now), "address",
+        describe_outage(node), "action",
+        describe_action(fleet, node, in_full || depth == DEPTH_ADVICE, now), "address",
         in_full ? contact->host : NULL, "version", in_full ? contact->version : NULL, "limits",
         in_full ? describe_limits(fleet, node) : NULL);
 }

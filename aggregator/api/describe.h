@@ -7,6 +7,7 @@
 
 enum depth {
     DEPTH_PROBLEMS, /* only the checks that are not ok */
+    DEPTH_ADVICE,   /* those, and the explanation */
     DEPTH_CHECKS,   /* all checks */
     DEPTH_WHY,      /* and the thresholds and the explanation */
 };

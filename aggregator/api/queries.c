@@ -5,6 +5,7 @@
 #include "aggregator/api/diff.h"
 #include "aggregator/api/stored_query.h"
 #include "aggregator/core/ownership.h"
+#include <sys/param.h>
 
 enum { MAX_LOG_LINES = 20000, WHY_LOG_LINES = 5, TOP_NODES = 20 };
 
@@ -58,6 +59,14 @@ static void add_offender(const struct offender *offender, void *list)
                                           "last", (json_int_t)(offender->last_at / SECOND)));
 }
 
+static int64_t lines_asked(const struct request *request, int64_t usual)
+{
+    if (request->caller.uid == UID_ANYONE &&
+        slurm_conf_hides(&request->context->setup->slurm, "event"))
+        return 0;
+    return MIN(request->fields->limit ?: usual, MAX_LOG_LINES);
+}
+
 static int add_events(struct sql *sql, const struct history_filter *filter, json_t *document,
                       struct err *err)
 {
@@ -71,14 +80,14 @@ static int answer_log(struct sql *sql, const struct history_filter *filter, json
 {
     int status = add_events(sql, filter, document, err);
     size_t count = json_array_size(json_object_get(document, "events"));
-    json_object_set_new(document, "truncated", json_boolean(count == MAX_LOG_LINES));
+    json_object_set_new(document, "truncated", json_boolean((int64_t)count == filter->limit));
     return status;
 }
 
 int query_log(struct request *request, struct err *err)
 {
     (void)err;
-    stored_query(request, MAX_LOG_LINES, json_object(), answer_log);
+    stored_query(request, lines_asked(request, MAX_LOG_LINES), json_object(), answer_log);
     return 0;
 }
 
@@ -107,6 +116,6 @@ int query_why(struct request *request, struct err *err)
         describe_node(request->fleet, request->nodes.items[0], DEPTH_WHY, request->now);
     json_object_update_new(document, describe_cluster(request->fleet));
     diff_describe_node(request->fleet, request->nodes.items[0], document);
-    stored_query(request, WHY_LOG_LINES, document, add_events);
+    stored_query(request, lines_asked(request, WHY_LOG_LINES), document, add_events);
     return 0;
 }

@@ -6,6 +6,8 @@
 
 #include "common/base.h"
 
+#define UID_ANYONE ((uid_t)-1) /* a visitor of the page */
+
 /* Who asked, by whatever way. The last piece, or the refusal, is the last call. */
 struct caller {
     uid_t uid;

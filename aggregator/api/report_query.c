@@ -2,7 +2,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "aggregator/api/describe.h"
+#include "aggregator/api/diff.h"
 #include "aggregator/api/stored_query.h"
 #include "aggregator/core/availability.h"
 #include "aggregator/core/service.h"
@@ -67,12 +67,8 @@ int query_report(struct request *request, struct err *err)
             json_object_set_new(places, (*node)->name, places_of(*node, by));
     json_t *document = json_pack("{so si sI}", "places", places, "by", by, "tolerance",
                                  (json_int_t)service_longest_pause(request->fleet));
-    if (request->selected && request->nodes.count == 1) {
-        CLEANUP(json_decrefp)
-        json_t *node =
-            describe_node(request->fleet, request->nodes.items[0], DEPTH_WHY, request->now);
-        json_object_set(document, "facts", json_object_get(node, "facts"));
-    }
+    if (request->selected && request->nodes.count == 1)
+        diff_describe_node(request->fleet, request->nodes.items[0], document);
     stored_query(request, 0, document, answer);
     return 0;
 }

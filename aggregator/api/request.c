@@ -22,6 +22,8 @@ static const struct handler {
     {"diff", query_diff},
     {"recheck", admin_recheck, true},
     {"report", query_report},
+    {"overview", query_overview},
+    {"map", query_map},
     {"drain", admin_drain, true},
     {"resume", admin_resume, true},
     {"mute", admin_mute, true},

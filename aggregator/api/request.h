@@ -32,4 +32,4 @@ typedef int request_handler(struct request *request, struct err *err);
 request_handler query_status, query_why, query_log, query_top, admin_recheck, admin_drain,
     admin_resume, admin_mute, admin_unmute, admin_pause, admin_unpause;
 
-request_handler query_diff, query_report;
+request_handler query_diff, query_report, query_overview, query_map;

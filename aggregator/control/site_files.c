@@ -37,7 +37,7 @@ static void use(struct site *new_site)
 
 static const char *objection_to(const struct setup *setup)
 {
-    static const char *const fixed[] = {"Port", "StateDir", "MetricsListen"};
+    static const char *const fixed[] = {"Port", "StateDir", "MetricsListen", "WebListen"};
     if (setup->config.problems.count)
         return setup->config.problems.items[0];
     if (!setup->slurm.path)
@@ -45,7 +45,7 @@ static const char *objection_to(const struct setup *setup)
     for (size_t i = 0; i < LENGTH(fixed); i++)
         if (!text_is(config_text(&setup->config, fixed[i]),
                      config_text(&site->setup->config, fixed[i])))
-            return "Port, StateDir and MetricsListen change only with a restart";
+            return "Port, StateDir, MetricsListen and WebListen change only with a restart";
     return NULL;
 }
 

@@ -32,6 +32,8 @@ const struct key config_keys[] = {
     {"SlurmRestTokenFile", KIND_PATH, "holds the token for slurmrestd"},
     {"CaFile", KIND_PATH, "certificate authorities for https that the system does not know"},
     {"MetricsListen", KIND_LISTEN, "serve /metrics on PORT or ADDRESS:PORT"},
+    {"WebListen", KIND_LISTEN, "serve the page on PORT, which is loopback, or ADDRESS:PORT"},
+    {"WebHosts", KIND_TEXT, "other names by which the page is reached"},
     {"WebhookUrlFile", KIND_PATH, "holds the URL of a Slack or Mattermost webhook"},
     {"AlertmanagerUrlFile", KIND_PATH, "holds the base URL of Alertmanager"},
     {0},

@@ -32,7 +32,7 @@ that is not its own. It stays in the foreground and logs to standard error.
 # SIGNALS
 
 *SIGHUP* reads shealth.conf again; after a mistake the old settings stay, and *shealth status* says
-so. *Port*, *StateDir* and *MetricsListen* change only with a restart. slurm.conf is followed
+so. *Port*, *StateDir*, *MetricsListen* and *WebListen* change only with a restart. slurm.conf is followed
 without a signal. *SIGTERM* and *SIGINT* stop the aggregator, and leave every drain as it is.
 
 # EXIT STATUS

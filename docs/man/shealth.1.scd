@@ -163,7 +163,7 @@ These are for root, *SlurmUser* and *AdminUsers*.
 	Read the log files named, not the cluster. *-* is standard input.
 
 *--csv*
-	Comma-separated values. *diff* reads them from _FILE_, where *-* is standard input.
+	Comma-separated values. *report* prints them; *diff* reads them from _FILE_, where *-* is standard input.
 
 *--lower*
 	In that table, lower is better.
@@ -179,9 +179,6 @@ These are for root, *SlurmUser* and *AdminUsers*.
 
 *--nodes* _N_
 	The size of the cluster, for *--events*.
-
-*--csv*
-	Print comma-separated values.
 
 *-h*, *--help*
 	List the commands or, after a command, its options.

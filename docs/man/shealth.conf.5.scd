@@ -104,6 +104,12 @@ See @DOCDIR@/monitoring.md.
 *MetricsListen*=[_address_:]_port_
 	Serve /metrics for Prometheus.
 
+*WebListen*=[_address_:]_port_
+	Serve a read-only page; a port alone means loopback. See @DOCDIR@/web.md.
+
+*WebHosts*=_name_,...
+	Names by which the page is reached, besides addresses, localhost and the host's own name.
+
 *WebhookUrlFile*=_path_
 	Holds the URL of a Slack or Mattermost webhook.
 

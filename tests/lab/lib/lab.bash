@@ -18,6 +18,8 @@ source "$LAB_LIB/checks.bash"
 source "$LAB_LIB/faults.bash"
 source "$LAB_LIB/accounting.bash"
 source "$LAB_LIB/backup.bash"
+source "$LAB_LIB/browser.bash"
+source "$LAB_LIB/swarm.bash"
 
 # Prints why this machine cannot run the lab, or nothing if it can.
 lab_obstacle() {

@@ -1,0 +1,7 @@
+/* The read-only page on WebListen. */
+#pragma once
+
+#include "aggregator/control/context.h"
+
+int web_start(struct context *context, struct err *err);
+void web_stop(void);

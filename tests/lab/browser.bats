@@ -1,0 +1,115 @@
+#!/usr/bin/env bats
+# The page, in a real Chromium. With SCREENSHOTS=DIRECTORY it keeps a picture of each view.
+# bats file_tags=slow
+
+bats_require_minimum_version 1.5.0
+load lib/lab
+
+# Each view is drawn without an error, and fits a phone.
+every_view_works() {
+    local view errors
+    for view in '' "node?name=$2" "nodes?nodes=$3" history odd report "report?nodes=$2"; do
+        browser_screen 1440 900
+        browse "$LAB_WEB/prefix/#/$view"
+        run -0 in_page 'document.querySelector("h1").innerText'
+        [[ $output != 'This cannot be shown' ]]
+        [[ -z ${SCREENSHOTS:-} ]] || screenshot "$SCREENSHOTS/$1-${view//[^a-z]/}.png"
+        browser_screen 375 900 dark
+        wait_until 20 prints 375 in_page document.documentElement.scrollWidth
+        [[ -z ${SCREENSHOTS:-} ]] || screenshot "$SCREENSHOTS/$1-${view//[^a-z]/}-phone.png"
+    done
+    browser_screen 1440 900
+    errors=$(browser_errors)
+    [[ -z $errors ]] || fail "$errors"
+}
+
+@test "the page follows a cluster into trouble, keeps text as text, and says when the aggregator is gone" {
+    local markup='<img src=x onerror=document.title=1>'
+    cluster_start --nodes 4 --share /data --conf WebListen=9480 --conf ResumeDelay=never
+    browser_start
+    every_view_works healthy n1 'n[1-4]'
+
+    browse "$LAB_WEB/"
+    page_shows 'All 4 nodes are healthy' h1
+    fill n2 /tmp
+    scontrol update NodeName=n4 State=DRAIN Reason="$markup"
+    wait_until 30 page_shows '2 nodes are out of service' h1
+    page_shows '/tmp full' .stack
+    page_shows "$markup" .stack
+    prints 0 in_page 'document.querySelectorAll("main img").length'
+
+    # The command that it offers does what is needed.
+    unfill n2 /tmp
+    wait_until 30 page_shows 'shealth resume n2' .stack
+    click '.command button'
+    prints 'shealth resume n2' in_page 'getSelection().toString().trim()'
+    shealth resume n2
+
+    press '/n4\n'
+    wait_until 20 page_shows "$markup" dl
+    prints '#/node?name=n4' in_page location.hash
+    press '\t\n'
+    wait_until 20 page_shows History h1
+    press '/nosuch\n'
+    wait_until 20 page_shows 'Slurm has no node named nosuch'
+    browser_errors >/dev/null # the refusal
+
+    lose_mount n1 /data && lose_mount n2 /data && lose_mount n3 /data
+    browse "$LAB_WEB/"
+    wait_until 40 page_shows 'shealth drain --incident 1 -m' .stack
+    every_view_works trouble n2 'n[1-4]'
+
+    browse "$LAB_WEB/"
+    freeze ctl aggregator
+    wait_until 30 page_shows 'The aggregator does not answer'
+    [[ -z ${SCREENSHOTS:-} ]] || screenshot "$SCREENSHOTS/gone.png"
+    thaw ctl aggregator
+    wait_until 30 page_shows Live header
+}
+
+@test "behind the manual's nginx, the page shows an odd node and its ticket" {
+    cluster_start --nodes 6 --conf WebListen=9480 \
+        --conf 'Check=command Name=gemm Run="/bin/grep -s . /tmp/gemm" Better=higher'
+    local node
+    for node in n{1..6}; do
+        put "$node" /tmp/gemm <<<"ok | gflops:0=100${node#n} gflops:1=$([[ $node == n5 ]] && echo 812 || echo 998)"
+    done
+    put n3 /etc/os-release <<<'PRETTY_NAME="<b>Older</b> Linux"'
+    shealth recheck 'n[1-6]'
+    wait_until 30 prints '*gflops:1 is 812; the usual of 6*' shealth report n5
+
+    echo "admin:$(openssl passwd -apr1 secret)" | put ctl /tmp/htpasswd
+    put ctl /tmp/nginx.conf <<END
+user root root; daemon off; master_process off; pid /tmp/nginx.pid; events {}
+http {
+    access_log off; $(printf '%s_temp_path /tmp; ' client_body proxy fastcgi uwsgi scgi)
+    server { listen 127.0.0.1:8080; $(sed -n 's|/etc/nginx/shealth.|/tmp/|; /^location/,/^}/p' "$LAB_CHECKOUT/docs/web.md") }
+}
+END
+    spawn ctl nginx /usr/sbin/nginx -e stderr -c /tmp/nginx.conf
+    wait_until 20 prints 401 on ctl curl -s -o /dev/null -w '%{http_code}' http://localhost:8080/shealth/api/map
+    browser_start
+    browse 'http://admin:secret@localhost:8080/shealth/#/odd'
+    wait_until 40 page_shows 'n5*gflops:1*812*n3*<b>Older</b> Linux'
+    every_view_works odd n5 'n[1-6]'
+}
+
+@test "the map of 16,000 nodes shows where the trouble is, and leads to a node" {
+    swarm_start 16000 --conf WebListen=9480
+    browser_start
+    [[ -z ${SCREENSHOTS:-} ]] || every_view_works large-healthy s00001 's[00001-16000]'
+    browse "$LAB_WEB/"
+    page_shows 'All 16,001 nodes are healthy' h1
+
+    scontrol update NodeName=s09602 State=DRAIN Reason=cable
+    shealth recheck s09602
+    wait_until 90 page_shows rack301 .group
+    click .cells 10 3
+    wait_until 20 page_shows s09602 h1
+
+    signal ctl swarm USR1
+    browse "$LAB_WEB/#/?by=partition"
+    wait_until 60 page_shows '1,001 nodes are out of service' h1
+    [[ -z ${SCREENSHOTS:-} ]] || screenshot "$SCREENSHOTS/large-partition.png"
+    every_view_works large-trouble s00001 's[00001-16000]'
+}

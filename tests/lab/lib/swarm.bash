@@ -1,0 +1,17 @@
+# A large cluster: the lab's nodes, and many more that Slurm lists and tests/bench/swarm speaks for.
+
+# swarm_start COUNT [OPTION...]: s00001 and up, 32 to a switch. COUNT is a multiple of 250.
+swarm_start() {
+    local count=$1 first
+    cluster_start --no-aggregator --nodes 1 --slurm SlurmdTimeout=0 --slurm 'NodeName=n1 CPUs=1' \
+        --slurm "NodeName=s[00001-$(printf %05d "$count")] State=IDLE NodeAddr=127.1.[0-$((count / 250 - 1))].[1-250]" \
+        --conf Interval=30s --conf Timeout=5s "${@:2}" || return
+    {
+        echo "SwitchName=rack0 Nodes=n[1-${#NODES[@]}]"
+        for ((first = 1; first <= count; first += 32)); do
+            printf 'SwitchName=rack%d Nodes=s[%05d-%05d]\n' $((first / 32 + 1)) $first $((first + 31 < count ? first + 31 : count))
+        done
+    } | put ctl /etc/slurm/topology.conf && start ctl aggregator &&
+        spawn ctl swarm /opt/shealth/bin/tests/bench/swarm "$count" &&
+        wait_until 180 prints "*: $((count + ${#NODES[@]})) ok*" shealth status
+}
