@@ -49,7 +49,8 @@ void downtimes_save(struct sql *sql, const struct service_log *log)
 void downtimes_load(struct sql *sql, struct fleet *fleet)
 {
     EACH_ROW (row, sql,
-              "SELECT * FROM (SELECT node, reason, ended, kind, down, ours,"
+              "SELECT node, reason, kind, down, ours, since FROM (SELECT node, reason, ended, "
+              "kind, down, ours,"
               " min(began) OVER (PARTITION BY node) AS since FROM downtime WHERE returned IS NULL)"
               " WHERE ended IS NULL",
               "")

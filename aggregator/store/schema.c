@@ -38,7 +38,8 @@ static const char *const migrations[] = {
     /* Format 1 has shealth's own drains in its history. */
     "INSERT INTO downtime (node, began, ended, returned, kind, ours, reason, made_by)"
     " SELECT node, at, next, next, 2, 1, text, made_by FROM"
-    " (SELECT *, lead(at) OVER (PARTITION BY node ORDER BY id) AS next FROM history"
+    " (SELECT node, at, kind, text, made_by,"
+    "  lead(at) OVER (PARTITION BY node ORDER BY id) AS next FROM history"
     "  WHERE kind IN ('drain', 'resume', 'release') AND node IS NOT NULL) WHERE kind = 'drain';"
     "INSERT INTO coverage SELECT at, max(at, strftime('%s', 'now') * 1000), 1 FROM history"
     " ORDER BY at LIMIT 1;"

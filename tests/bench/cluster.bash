@@ -16,18 +16,25 @@ _drained_at() {
         on ctl date -d "${line:1:23}" +%s%3N
 }
 
+# _time_drain NODE: takes its /shared away, prints the milliseconds until Slurm has drained it, and
+# puts it back.
+_time_drain() {
+    local began count
+    count=$(($(on ctl grep -c 'state set to DRAIN' $SLURMCTLD_LOG || true) + 1))
+    # The pause afterwards keeps the polling below off the processors until the drain is done.
+    began=$(on "$1" bash -c 'echo ${EPOCHREALTIME/[.,]/}; umount -lc /shared; sleep 0.3')
+    wait_until 20 _drained_at $count
+    echo $(($(_drained_at $count) - began / 1000))
+    repair_mount "$1" /shared
+    wait_until 20 shealth resume "$1"
+}
+
 bench_drain() {
-    local trial node began
+    local trial
     cluster_start --nodes 12 --share /shared "${DEFAULT_TIMES[@]}" --conf ResumeDelay=never \
         --slurm SlurmctldLogFile=$SLURMCTLD_LOG
     for ((trial = 1; trial <= 200; trial++)); do
-        node=n$((trial % 12 + 1))
-        # The pause afterwards keeps the polling below off the processors until the drain is done.
-        began=$(on $node bash -c 'echo ${EPOCHREALTIME/[.,]/}; umount -lc /shared; sleep 0.3')
-        wait_until 20 _drained_at $trial
-        echo $(($(_drained_at $trial) - began / 1000)) >>"$LAB/run/drains"
-        repair_mount $node /shared
-        wait_until 20 shealth resume $node
+        _time_drain n$((trial % 12 + 1)) >>"$LAB/run/drains"
     done
     _race update ctl 'scontrol update NodeName=n1 State=DRAIN Reason=race'
     local median p99
@@ -105,15 +112,39 @@ _measure_mass_failure() {
     figure '1,000 nodes fail at once, to all drained' "$took ms" '' '2 s' "$took <= 2000"
 }
 
-bench_swarm() {
+_start_swarm() {
     cluster_start --nodes 1 --no-agents "${DEFAULT_TIMES[@]}" --slurm SlurmdTimeout=0 --slurm 'NodeName=n1 CPUs=1' \
         --slurm 'NodeName=s[00001-16000] State=IDLE NodeAddr=127.1.[0-63].[1-250]' --slurm SlurmctldLogFile=$SLURMCTLD_LOG
     spawn ctl swarm /opt/shealth/bin/tests/bench/swarm 16000
     wait_until 120 prints '*16000 ok*' shealth status
+}
+
+bench_swarm() {
+    _start_swarm
     _measure_steady_state
     _measure_reconnection
     wait_until 60 prints '*16000 ok*' shealth status
     _measure_mass_failure
+}
+
+_diff_counts() { shealth diff --json | jq -r '"\(.compared) \(.odd | length)"' || (($? == 1)); }
+
+bench_peers() {
+    local before added
+    _start_swarm
+    wait_until 300 prints '*port:outside*' shealth why s16000
+    before=$(_memory_of aggregator VmRSS)
+    signal ctl swarm USR2
+    wait_until 120 prints '16000 160' _diff_counts
+    # The swarm measures all the while, so each answer takes a new comparison.
+    on ctl hyperfine --shell=none --style=none --ignore-failure --runs=100 --prepare 'sleep 0.1' \
+        --export-json "$LAB/run/times" 'shealth diff' 2>"$LAB/log/hyperfine"
+    jq '.results[0].times[] * 1000' "$LAB/run/times" >"$LAB/run/diff"
+    added=$(($(_memory_of aggregator VmHWM) - before))
+    figure "16,000 nodes' facts and measurements: memory added, peak" "$added MiB" "without them $before MiB" \
+        '16 MiB' "$added <= 16"
+    figure '16,000 nodes: shealth diff' "$(_percentile 50 "$LAB/run/diff") ms (worst $(_percentile 100 "$LAB/run/diff"))" \
+        '' '100 ms' "$(_percentile 50 "$LAB/run/diff") <= 100"
 }
 
 bench_scale() {

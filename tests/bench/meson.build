@@ -2,3 +2,5 @@
 executable('bare_checks', 'bare_checks.c', dependencies: dependency('munge'))
 executable('swarm', 'swarm.c', dependencies: uses['agent'])
 executable('scale', 'scale.c', dependencies: uses['aggregator/core'])
+shared_module('stall', 'stall.c', name_prefix: '', dependencies: cc.find_library('dl'),
+              override_options: ['b_sanitize=none'])

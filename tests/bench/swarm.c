@@ -1,6 +1,7 @@
 /* swarm COUNT: that many agents in one process, s00001 and up, each with a real session from its
  * own loopback address. They keep the agent's rhythm of heartbeats, proofs and redials, but run no
- * check. SIGUSR1 fills /tmp on a thousand of them. */
+ * check. SIGUSR1 fills /tmp on a thousand of them. From SIGUSR2 on they send facts, and new
+ * measurements with each beat. */
 #include <arpa/inet.h>
 #include <stdlib.h>
 #include <string.h>
@@ -17,6 +18,7 @@
 
 #define INTERVAL (30 * SECOND)
 enum { BEATS_TO_A_PROOF = 10, FAILING = 1000, HOSTS_IN_SUBNET = 250, SLURMD_PORT = 6818 };
+enum { DEVICES = 8, ONE_SLOW_IN = 100, ITEMS_SIZE = 1024 };
 
 struct member {
     struct link link;
@@ -30,7 +32,7 @@ struct member {
     unsigned beats;
     int64_t backoff, asked_at;
     uint64_t proofs;
-    bool connected, accepted, working, fails;
+    bool connected, accepted, working, fails, sent_facts;
 };
 
 static struct setup *setup;
@@ -38,6 +40,7 @@ static struct member *members;
 static size_t count, accepted;
 static uid_t slurm_uid;
 static uint64_t digest;
+static bool measuring;
 
 static void announce(const char *what)
 {
@@ -45,11 +48,43 @@ static void announce(const char *what)
     fflush(stdout);
 }
 
+/* A few nodes have another BIOS, kernel or link, and hardly two have the same memory. */
+static void send_facts(struct member *member)
+{
+    size_t number = (size_t)(member - members);
+    AUTO_FREE char *facts = xformat(
+        "os=Rocky Linux 9.4 (Blue Onyx)\nkernel=5.14.0-427.%d.1.el9_4.x86_64\nslurm=24.11.5\n"
+        "lustre=2.15.5\nhugepages=always\ncpu-governor=performance\nmachine=PowerEdge XE9680\n"
+        "bios=2.%d.0\ncpu=Intel(R) Xeon(R) Platinum 8480+\nmicrocode=0x2b0005c0\ncpus-online=224\n"
+        "numa-nodes=2\nmemory=2015.%zu GiB\nnvidia-driver=550.90.07\ngpu-pcie-width=16\n"
+        "link-speed=100000\nlink-mtu=9000\nib-rate=%d\nib-firmware=28.39.3004\nib-pcie-width=16\n",
+        number % 97 ? 42 : 13, number % 53 ? 3 : 1, number % 10, number % 211 ? 400 : 200);
+    link_send(&member->link, ENVELOPE(FACTS, facts, facts));
+    member->sent_facts = true;
+}
+
+/* Four measurements of each of eight GPUs, within 1% of each other but for the slow ones. */
+static void measure(const struct member *member, Shealth__Measurements *out, char items[ITEMS_SIZE])
+{
+    static const char *const names[] = {"fp16", "fp32", "fp64", "bandwidth"};
+    *items = '\0';
+    for (size_t i = 0; i < LENGTH(names) * DEVICES; i++)
+        text_append(items, ITEMS_SIZE, "%s:%zu=%u ", names[i / DEVICES], i % DEVICES,
+                    (i || (member - members) % ONE_SLOW_IN ? 50000 : 40000) +
+                        randombytes_uniform(500));
+    shealth__measurements__init(out);
+    out->run = randombytes_random();
+    out->items = items;
+    out->better = BETTER_HIGHER;
+    out->tolerance = 5;
+}
+
 static void report(struct member *member)
 {
     static char *const names[] = {"slurmd",      "port",           "munge",
                                   "dns",         "config",         "disk:/var/spool/slurmd",
-                                  "mount:/home", "mount:/scratch", "disk:/tmp"};
+                                  "mount:/home", "mount:/scratch", "disk:/tmp",
+                                  "command:gpus"};
     Shealth__Result results[LENGTH(names)], *pointers[LENGTH(names)];
     char detail[64];
     text_format(detail, sizeof detail, "%u MiB of 400 GiB free", member->beats);
@@ -60,7 +95,13 @@ static void report(struct member *member)
         results[i].detail = detail;
         results[i].asked_at = member->asked_at;
     }
-    Shealth__Result *tmp = &results[LENGTH(names) - 1];
+    Shealth__Result *tmp = &results[LENGTH(names) - 2], *gpus = tmp + 1;
+    Shealth__Measurements measurements;
+    char items[ITEMS_SIZE];
+    if (measuring)
+        measure(member, gpus->measurements = &measurements, items);
+    if (measuring && !member->sent_facts)
+        send_facts(member);
     if (member->fails) {
         tmp->status = HEALTH_FAIL;
         tmp->summary = "/tmp full";
@@ -69,7 +110,7 @@ static void report(struct member *member)
     }
     Shealth__Report all = SHEALTH__REPORT__INIT;
     all.results = pointers;
-    all.n_results = LENGTH(names);
+    all.n_results = LENGTH(names) - !measuring;
     link_send(&member->link, ENVELOPE(REPORT, report, &all));
 }
 
@@ -122,7 +163,7 @@ static void on_closed(struct link *link)
 {
     struct member *member = (struct member *)link;
     accepted -= member->accepted;
-    member->connected = member->accepted = false;
+    member->connected = member->accepted = member->sent_facts = false;
     redial(member);
 }
 
@@ -186,7 +227,9 @@ static void on_timer(uv_timer_t *timer)
     struct member *member = timer->data;
     if (member->connected || member->working)
         daemon_after(timer, member->connected ? INTERVAL : SECOND, on_timer);
-    if (member->connected)
+    if (member->connected && measuring)
+        report(member);
+    else if (member->connected)
         link_send(&member->link, ENVELOPE(HEARTBEAT, heartbeat, EMPTY));
     if (member->working || (member->connected && ++member->beats % BEATS_TO_A_PROOF))
         return;
@@ -205,6 +248,12 @@ static void break_many(uv_signal_t *handle, int number)
         if (member->connected)
             report(member);
     }
+}
+
+static void begin_measuring(uv_signal_t *handle, int number)
+{
+    (void)handle, (void)number;
+    measuring = true;
 }
 
 /* The aggregator's knocks never complete, so nothing needs to be accepted. */
@@ -239,8 +288,10 @@ int main(int argc, char **argv)
         daemon_timer(uv_default_loop(), &member->timer, member);
         daemon_after(&member->timer, 0, on_timer);
     }
-    uv_signal_t usr1;
+    uv_signal_t usr1, usr2;
     uv_signal_init(uv_default_loop(), &usr1);
     uv_signal_start(&usr1, break_many, SIGUSR1);
+    uv_signal_init(uv_default_loop(), &usr2);
+    uv_signal_start(&usr2, begin_measuring, SIGUSR2);
     return uv_run(uv_default_loop(), UV_RUN_DEFAULT);
 }
