@@ -217,12 +217,13 @@ static void group(struct tallies *list, const struct outages *outages, struct re
                   enum grouping by)
 {
     static void (*const groupers[])(struct tallies *, const struct outages *,
-                                    const struct report_scope *) = {group_by_cause, group_by_node,
-                                                                    group_by_place, group_by_place,
-                                                                    group_by_time,  group_by_time};
+                                    const struct report_scope *) = {
+        [BY_CAUSE] = group_by_cause,  [BY_NODE] = group_by_node,  [BY_PARTITION] = group_by_place,
+        [BY_SWITCH] = group_by_place, [BY_MONTH] = group_by_time, [BY_DAY] = group_by_time,
+    };
     scope.by = by;
     groupers[by](list, outages, &scope);
-    if (list->count && by < BY_MONTH)
+    if (list->count && groupers[by] != group_by_time)
         qsort(list->items, list->count, sizeof(void *),
               by == BY_NODE ? most_outages_first : most_lost_first);
 }

@@ -41,7 +41,8 @@ static const char *const migrations[] = {
     " (SELECT node, at, kind, text, made_by,"
     "  lead(at) OVER (PARTITION BY node ORDER BY id) AS next FROM history"
     "  WHERE kind IN ('drain', 'resume', 'release') AND node IS NOT NULL) WHERE kind = 'drain';"
-    "INSERT INTO coverage SELECT at, max(at, strftime('%s', 'now') * 1000), 1 FROM history"
+    "INSERT INTO coverage (began, ended, only_ours)"
+    " SELECT at, max(at, strftime('%s', 'now') * 1000), 1 FROM history"
     " ORDER BY at LIMIT 1;"
     "",
 };

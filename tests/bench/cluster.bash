@@ -77,7 +77,7 @@ _announced() { log_of ctl swarm | sed -n "s/^$1 //p" | sed -n "$2p" | grep .; }
 
 _measure_steady_state() {
     local seconds=180 before share peak
-    wait_until 300 prints '*port:outside*' shealth why s16000 # the first round of knocks is over
+    wait_until 300 prints '*port:outside*' shealth why s16000 # the first round of port probes is over
     before=$(_ticks_of aggregator)
     sleep $seconds
     share=$(calculate "($(_ticks_of aggregator) - $before) / $seconds")

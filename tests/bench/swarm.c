@@ -256,7 +256,7 @@ static void begin_measuring(uv_signal_t *handle, int number)
     measuring = true;
 }
 
-/* The aggregator's knocks never complete, so nothing needs to be accepted. */
+/* The aggregator's port probes never complete, so nothing needs to be accepted. */
 static bool stand_in_for_slurmd(void)
 {
     union address any;

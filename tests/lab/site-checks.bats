@@ -54,7 +54,7 @@ wakes_under() { (($(wakes) < $1)); }
     wait_until 20 has_logged n1 agent 'root will not use /etc/shealth/shealth.conf.*waiting for it'
 }
 
-@test "cpu: the CPUs that a line of slurm.conf promises are those that slurmctld expects" {
+@test "cpu: the CPUs that a line of slurm.conf declares are those that slurmctld expects" {
     local row cpus rows=(
         'CPUs=4000'
         'Procs=4000'

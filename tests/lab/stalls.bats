@@ -55,6 +55,21 @@ status_is() { answers why "$1" --json | jq -e ".status == \"$2\""; }
     wait_until 40 prints '*connect to server' trouble webhook
 }
 
+@test "stalls: a user directory that is down" {
+    cluster_start --nodes 1 --no-aggregator --no-agents
+    spawn slurm@ctl aggregator env LD_PRELOAD=/opt/shealth/bin/tests/bench/stall.so shealth-aggregator
+    spawn n1 agent env LD_PRELOAD=/opt/shealth/bin/tests/bench/stall.so shealth-agent
+    wait_until 30 status_is n1 ok
+    each ctl n1 -- on touch /run/stall-users
+    reload_with AdminUsers=user
+    wait_until 20 prints '*or the user directory down*' trouble config-files
+    fill n1 /tmp
+    wait_until 20 is_drained n1
+    not on user@ctl shealth pause
+    each ctl n1 -- on rm /run/stall-users
+    wait_until 20 on user@ctl shealth pause
+}
+
 restarts_of() { on "$1" systemctl show --value -p NRestarts "shealth-$2"; }
 
 @test "stalls: systemd restarts a daemon whose loop stands still, and no other" {

@@ -6,6 +6,9 @@ support = static_library('support', 'support.c', dependencies: [uses['agent'], c
 wrapped = ['background_run', 'clock_steady', 'clock_wall', 'journal_write', 'slurm_backend',
            'sqlite3_open_v2']
 extras = {
+  'test_gate': declare_dependency(link_args: '-Wl,--wrap=clock_steady,--wrap=link_send'),
+  'test_schedule': declare_dependency(link_args: '-Wl,--wrap=clock_wall'),
+  'test_uplink': declare_dependency(link_args: '-Wl,--wrap=credential_make,--wrap=credential_read'),
   'test_simulation': declare_dependency(
     sources: files('simulation/daemon.c', 'simulation/hosts.c', 'simulation/rules.c',
                    'simulation/slurm.c'),
