@@ -27,6 +27,7 @@ enum { REPORT_DELAY_MS = 10, SILENT_INTERVALS = 3 };
 struct connection {
     struct link link;
     struct uplink *uplink; /* NULL once it has been let go */
+    size_t host;
     bool reported, details_changed, refused, proof_wanted;
     uint64_t proofs;
     int64_t proved_at, clock_offset, proof_asked_at, proving_asked_at;
@@ -161,13 +162,25 @@ static void recheck(struct uplink *uplink, const Shealth__Recheck *request)
     }
 }
 
+static void search(uv_timer_t *timer);
+
+/* A frozen aggregator keeps its connections open, so one that has a standby sends a pulse. */
+static void expect_pulse(struct uplink *uplink, int64_t within)
+{
+    child_call_cancel(uplink->search);
+    uplink->search = NULL;
+    uplink->backoff = 0;
+    if (setup_aggregator(uplink->runner->setup, 1))
+        daemon_after(&uplink->redial, MAX(within, SECOND), search);
+}
+
 static void on_message(struct link *link, const Shealth__Envelope *envelope)
 {
     struct connection *connection = (struct connection *)link;
     struct uplink *uplink = connection->uplink;
     switch (envelope->body_case) {
     case SHEALTH__ENVELOPE__BODY_ACCEPTED:
-        log_info("reporting to %s as %s", setup_aggregator(uplink->runner->setup),
+        log_info("reporting to %s as %s", setup_aggregator(uplink->runner->setup, connection->host),
                  uplink->runner->setup->node.name);
         uplink->backoff = 0;
         *uplink->trouble.text = '\0';
@@ -175,6 +188,9 @@ static void on_message(struct link *link, const Shealth__Envelope *envelope)
     case SHEALTH__ENVELOPE__BODY_REFUSAL:
         connection->refused = true;
         link_close(link, envelope->refusal);
+        break;
+    case SHEALTH__ENVELOPE__BODY_PULSE:
+        expect_pulse(uplink, envelope->pulse);
         break;
     case SHEALTH__ENVELOPE__BODY_RECHECK:
         recheck(uplink, envelope->recheck);
@@ -190,7 +206,9 @@ static void on_message(struct link *link, const Shealth__Envelope *envelope)
 static void hang_up(struct uplink *uplink)
 {
     child_call_cancel(uplink->call);
-    uplink->call = NULL;
+    child_call_cancel(uplink->search);
+    uplink->call = uplink->search = NULL;
+    uv_timer_stop(&uplink->redial);
     if (uplink->connection) {
         uplink->connection->uplink = NULL;
         link_close(&uplink->connection->link, NULL);
@@ -210,7 +228,8 @@ static void redial_later(struct uplink *uplink, const struct err *trouble, bool 
     uplink->backoff = MIN(MAX(2 * uplink->backoff, FIRST_BACKOFF), longest);
     uint32_t jitter = 0;
     uv_random(NULL, NULL, &jitter, sizeof jitter, 0, NULL);
-    daemon_after(&uplink->redial, uplink->backoff - jitter % (uplink->backoff / 2), dial);
+    daemon_after(&uplink->redial, uplink->backoff - jitter % (uplink->backoff / 2),
+                 uplink->connection ? search : dial);
 }
 
 static void on_closed(struct link *link)
@@ -228,10 +247,13 @@ static void on_closed(struct link *link)
 
 static void call_aggregator(void *owner, struct child_answer *answer)
 {
-    const struct setup *setup = ((struct uplink *)owner)->runner->setup;
+    const struct uplink *uplink = owner;
+    const struct setup *setup = uplink->runner->setup;
     answer->slurm_uid = slurm_conf_uid(&setup->slurm, "SlurmUser");
     answer->channel.deadline = clock_steady() + DIAL_TIMEOUT - SECOND;
-    answer->status = channel_dial(&answer->channel, setup, setup->node.name, &answer->err);
+    answer->status =
+        channel_dial_others(&answer->channel, setup, setup->node.name,
+                            uplink->connection ? uplink->connection->host : SIZE_MAX, &answer->err);
 }
 
 static void adopt_session(void *owner, struct child_answer *answer)
@@ -239,7 +261,8 @@ static void adopt_session(void *owner, struct child_answer *answer)
     struct uplink *uplink = owner;
     uplink->call = NULL;
     if (answer->status < 0) {
-        redial_later(uplink, &answer->err, answer->status == CHANNEL_REFUSED);
+        redial_later(uplink, &answer->err,
+                     answer->status == CHANNEL_REFUSED && !answer->channel.try_again);
         return;
     }
     /* Unacknowledged heartbeats are how we learn that the aggregator's host has vanished. */
@@ -253,6 +276,7 @@ static void adopt_session(void *owner, struct child_answer *answer)
                  .on_message = on_message,
                  .on_closed = on_closed},
         .uplink = uplink,
+        .host = answer->channel.host,
         .proved_at = clock_steady(),
         .clock_offset = clock_wall() - clock_steady(),
     };
@@ -271,6 +295,28 @@ static void dial(uv_timer_t *timer)
     struct uplink *uplink = timer->data;
     uplink->call =
         child_call_start(timer->loop, call_aggregator, adopt_session, uplink, DIAL_TIMEOUT);
+}
+
+static void change_session(void *owner, struct child_answer *answer)
+{
+    struct uplink *uplink = owner;
+    uplink->search = NULL;
+    if (answer->status < 0) {
+        err_wrap(&answer->err, "%s has gone quiet, and no standby has taken over",
+                 setup_aggregator(uplink->runner->setup, uplink->connection->host));
+        redial_later(uplink, &answer->err, false);
+        return;
+    }
+    hang_up(uplink);
+    adopt_session(uplink, answer);
+}
+
+/* The session stays until another aggregator takes us, since ours may only be slow. */
+static void search(uv_timer_t *timer)
+{
+    struct uplink *uplink = timer->data;
+    uplink->search =
+        child_call_start(timer->loop, call_aggregator, change_session, uplink, DIAL_TIMEOUT);
 }
 
 static bool is_news(const struct slot *now, const struct slot *before)
@@ -330,10 +376,10 @@ bool uplink_ask_gate(struct uplink *uplink, uint64_t id)
     return true;
 }
 
-static bool same_destination(const struct setup *a, const struct setup *b)
+static bool same_destination(const struct setup *a, const struct setup *b, size_t host)
 {
     return text_is(a->node.name, b->node.name) &&
-           text_is(setup_aggregator(a), setup_aggregator(b)) &&
+           text_is(setup_aggregator(a, host), setup_aggregator(b, host)) &&
            config_number(&a->config, "Port") == config_number(&b->config, "Port");
 }
 
@@ -342,7 +388,7 @@ void uplink_restart(struct uplink *uplink, const struct setup *before)
     const struct setup *setup = uplink->runner->setup;
     uplink->started_at = clock_steady();
     daemon_after(&uplink->heartbeat, schedule_next_turn(setup, interval_of(uplink)), on_heartbeat);
-    if (uplink->connection && same_destination(setup, before)) {
+    if (uplink->connection && same_destination(setup, before, uplink->connection->host)) {
         prove(uplink);
         report_soon(uplink);
         return;

@@ -1,6 +1,7 @@
 /* The agent's session with the aggregator. It dials until it gets through, sends a report when
  * something changes and a heartbeat otherwise, and proves every five minutes that this node's
- * munged still makes credentials that the controller accepts. */
+ * munged still makes credentials that the controller accepts. When the aggregator's pulse stops, it
+ * looks for a standby that has taken over. */
 #pragma once
 
 #include "agent/fact_reader.h"
@@ -16,6 +17,7 @@ struct uplink {
     struct connection *connection; /* NULL while there is no session */
     struct child_call *call;       /* dialling or proving */
     struct fact_reader facts;
+    struct child_call *search; /* for a standby that has taken over, during a session */
     uv_timer_t redial, report, heartbeat;
     int64_t backoff, started_at;
     struct err trouble; /* the last one logged */

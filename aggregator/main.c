@@ -1,7 +1,9 @@
 /* shealth-aggregator: starts the parts, connects them, and stops them. */
 #include <malloc.h>
 #include <stdlib.h>
+#include <sys/auxv.h>
 #include <sys/resource.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "aggregator/api/admin_commands.h"
@@ -17,6 +19,7 @@
 #include "aggregator/outputs/notify.h"
 #include "aggregator/outputs/web.h"
 #include "aggregator/server/gate.h"
+#include "aggregator/standby/standby.h"
 #include "aggregator/turns.h"
 #include "common/daemon.h"
 #include "common/log.h"
@@ -31,12 +34,17 @@ static struct fleet fleet;
 static struct context context = {.fleet = &fleet};
 static uv_timer_t last_resort;
 static int64_t stopped_at;
+static struct daemon process;
+static struct setup *first_setup; /* until site_files.c takes it over */
+static char **arguments;
+static int exit_code;
 
 static void on_event(const struct event *event)
 {
     event_log(event);
     metrics_count(event);
-    webhook_note(event);
+    if (context.store)
+        webhook_note(event);
 }
 
 static void on_new_site(const struct site *before)
@@ -47,62 +55,116 @@ static void on_new_site(const struct site *before)
     context.wake();
 }
 
-/* Takes the setup over. */
-static int start(struct setup *setup, struct err *err)
+static void fail_to_start(const struct err *err)
 {
-    turns_start(&context);
-    fleet_init(&fleet, on_event);
-    context.store = store_open(context.loop, config_text(&setup->config, "StateDir"), &fleet, err);
+    log_error("%s", err->text);
+    exit_code = EXIT_CANNOT_START;
+    daemon_stop(&process);
+}
+
+static void take_over(const char *directory, bool has_stood_by)
+{
+    struct err err;
+    context.store = store_open(context.loop, directory, &fleet, &err);
     if (!context.store) {
-        setup_free(setup);
-        return -1;
+        fail_to_start(&err);
+        return;
     }
+    store_guard(context.store, standby_doubt);
     webhook_start(&context);
     alerts_start(&context);
-    site_files_start(&context, setup, on_new_site);
+    site_files_start(&context, first_setup, on_new_site);
+    first_setup = NULL;
     node_reads_start(&context);
     actuator_start(&context);
     port_probe_start(&context);
     fleet_begin_listening(&fleet, clock_steady());
-    if (server_start(&context, request_serve_peer, err) < 0 || metrics_start(&context, err) < 0)
-        return -1;
-    return web_start(&context, err);
+    if (has_stood_by)
+        site_files_reload();
+    if (geteuid() != 0 && geteuid() != context.site->reference.slurm_uid)
+        log_warning("running as uid %u: agents accept only root or SlurmUser", geteuid());
+    turns_tick_now();
+}
+
+/* All that we know is now out of date, and a new start is the surest way to forget it. */
+static void start_over(const char *error, void *unused)
+{
+    (void)error, (void)unused;
+    if (stopped_at)
+        return;
+    execv((const char *)getauxval(AT_EXECFN), arguments); // NOLINT(performance-no-int-to-ptr)
+    struct err err;
+    err_system(&err, "cannot start again as a standby");
+    log_error("%s", err.text);
+    _exit(EXIT_CANNOT_START);
+}
+
+static void start_over_unsaved(uv_timer_t *timer)
+{
+    start_over(NULL, timer);
+}
+
+static void step_down(void)
+{
+    log_info("another aggregator is taking over; starting again as a standby");
+    context.stopping = true;
+    child_kill_all("another aggregator is taking over");
+    daemon_after(&last_resort, STOP_PATIENCE, start_over_unsaved);
+    store_save(context.store, start_over, NULL);
+}
+
+static void start(void)
+{
+    static const struct standby_calls calls = {take_over, step_down};
+    struct err err;
+    context.setup = first_setup;
+    daemon_timer(context.loop, &last_resort, NULL);
+    uv_unref((uv_handle_t *)&last_resort);
+    turns_start(&context);
+    fleet_init(&fleet, on_event);
+    standby_start(&context, &calls);
+    if (!context.stopping &&
+        (server_start(&context, request_serve_peer, &err) < 0 || metrics_start(&context, &err) < 0 || web_start(&context, &err) < 0))
+        fail_to_start(&err);
 }
 
 static void reload(struct daemon *daemon)
 {
     (void)daemon;
-    site_files_reload();
+    if (context.store)
+        site_files_reload();
+    else
+        log_info("a standby reads the settings again when it takes over");
 }
 
 /* A thread that waits for munged, the resolver or a disk cannot be cancelled. */
 static void give_up_waiting(uv_timer_t *timer)
 {
-    if (!store_is_writing(context.store) || clock_steady() - stopped_at >= LAST_WRITE_PATIENCE)
-        _exit(0);
+    if (!context.store || !store_is_writing(context.store) ||
+        clock_steady() - stopped_at >= LAST_WRITE_PATIENCE)
+        _exit(exit_code);
     daemon_after(timer, STOP_PATIENCE, give_up_waiting);
 }
 
 static void stop(struct daemon *daemon)
 {
+    (void)daemon;
     context.stopping = true;
     stopped_at = clock_steady();
     turns_stop();
-    if (!context.store)
-        return;
-    store_stop(context.store);
+    standby_stop();
+    if (context.store)
+        store_stop(context.store);
     gate_stop();
     admin_commands_stop();
     actuator_stop();
-    child_kill_all();
+    child_kill_all("the aggregator is stopping");
     http_stop();
     metrics_stop();
     web_stop();
     port_probe_stop();
     server_stop();
-    daemon_timer(&daemon->loop, &last_resort, NULL);
     daemon_after(&last_resort, STOP_PATIENCE, give_up_waiting);
-    uv_unref((uv_handle_t *)&last_resort);
 }
 
 static void prepare_process(void)
@@ -112,6 +174,8 @@ static void prepare_process(void)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
     /* So that Slurm's node table, read once a minute, goes back to the system. */
     mallopt(M_MMAP_THRESHOLD, MMAP_THRESHOLD);
+    while (waitpid(-1, NULL, WNOHANG) > 0) /* those that step_down() killed */
+        ;
 }
 
 int main(int argc, char **argv)
@@ -127,20 +191,17 @@ int main(int argc, char **argv)
         return EXIT_CANNOT_START;
     }
     prepare_process();
-    static struct daemon daemon = {.reload = reload, .stop = stop};
-    daemon_init(&daemon);
-    context.loop = &daemon.loop;
-    struct err err;
-    code = start(setup, &err) < 0 ? EXIT_CANNOT_START : 0;
-    if (code) {
-        log_error("%s", err.text);
-        daemon_stop(&daemon);
-    } else if (geteuid() != 0 && geteuid() != context.site->reference.slurm_uid) {
-        log_warning("running as uid %u: agents accept only root or SlurmUser", geteuid());
-    }
-    daemon_run(&daemon);
+    arguments = argv;
+    first_setup = setup;
+    process = (struct daemon){.reload = reload, .stop = stop};
+    daemon_init(&process);
+    context.loop = &process.loop;
+    start();
+    daemon_run(&process);
     store_close(context.store);
     fleet_free(&fleet);
     site_files_free();
-    return code;
+    standby_free();
+    setup_free(first_setup);
+    return exit_code;
 }

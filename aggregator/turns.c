@@ -11,6 +11,7 @@
 #include "aggregator/core/policy.h"
 #include "aggregator/outputs/notify.h"
 #include "aggregator/server/gate.h"
+#include "aggregator/standby/standby.h"
 #include "common/daemon.h"
 
 #define TICK (SECOND / 2)
@@ -54,7 +55,7 @@ static void turn(uv_timer_t *timer)
 
 static void wake(void)
 {
-    if (!context->stopping && !uv_is_active((uv_handle_t *)&wake_timer))
+    if (context->store && !context->stopping && !uv_is_active((uv_handle_t *)&wake_timer))
         daemon_after(&wake_timer, rested_at - clock_steady(), turn);
 }
 
@@ -70,14 +71,11 @@ static void notice_jumps(int64_t now)
     }
 }
 
-static void tick(uv_timer_t *timer)
+static void take_turns(int64_t now)
 {
-    int64_t now = clock_steady();
-    notice_jumps(now);
     site_files_tick(now);
     evidence_age(context->fleet, now);
     peer_drop_silent(context->fleet);
-    server_tick(now);
     node_reads_tick(now);
     port_probe_tick(now);
     controller_probes_tick(context, now);
@@ -85,6 +83,16 @@ static void tick(uv_timer_t *timer)
     alerts_tick(now);
     webhook_tick(now);
     store_tick(context->store, config_number(&context->setup->config, "KeepHistory"), now);
+}
+
+static void tick(uv_timer_t *timer)
+{
+    int64_t now = clock_steady();
+    notice_jumps(now);
+    standby_tick(now);
+    server_tick(now);
+    if (context->store)
+        take_turns(now);
     daemon_after(timer, TICK, tick);
 }
 
@@ -94,8 +102,14 @@ void turns_start(struct context *shared)
     context->review = review;
     context->wake = wake;
     context->ask = ask;
+    context->doubt = standby_doubt;
     daemon_timer(context->loop, &tick_timer, NULL);
     daemon_timer(context->loop, &wake_timer, NULL);
+    daemon_after(&tick_timer, 0, tick);
+}
+
+void turns_tick_now(void)
+{
     daemon_after(&tick_timer, 0, tick);
 }
 

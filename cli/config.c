@@ -24,11 +24,15 @@ static void add_setting(json_t *list, const char *key, const char *value, const 
 static json_t *own_settings(const struct setup *setup)
 {
     json_t *list = json_array();
+    AUTO_STRINGS struct strings aggregators = {0};
+    while (setup_aggregator(setup, aggregators.count))
+        strings_add(&aggregators, setup_aggregator(setup, aggregators.count));
+    AUTO_FREE char *hosts = aggregators.count ? strings_join(&aggregators, ",") : NULL;
     vec_each (value, &setup->config.values) {
         AUTO_FREE char *source = source_of(value->line);
         const char *key = value->key->name;
         if (!value->text && text_is(key, "Aggregator"))
-            add_setting(list, key, setup_aggregator(setup), "slurm.conf");
+            add_setting(list, key, hosts, "slurm.conf");
         else if (!value->text && text_is(key, "SlurmConf"))
             add_setting(list, key, setup->slurm.path, "found");
         else

@@ -21,6 +21,25 @@ struct short_text overview_age(const json_t *reply, int64_t seconds)
     return units_duration(MAX(number_field(reply, "time") - seconds, 0) * SECOND);
 }
 
+char *overview_aggregators(const json_t *reply)
+{
+    AUTO_STRINGS struct strings parts = {0};
+    EACH_ITEM (aggregator, reply, "aggregators")
+        if (text_is(text_field(aggregator, "state"), "active"))
+            vec_push(&parts, xformat("active on %s", text_field(aggregator, "host")));
+    EACH_ITEM (aggregator, reply, "aggregators") {
+        const char *state = text_field(aggregator, "state");
+        if (!text_is(state, "active"))
+            vec_push(&parts, xformat("%s on %s",
+                                     text_is(state, "ready")     ? "standby ready"
+                                     : text_is(state, "unready") ? "standby NOT ready"
+                                     : text_is(state, "absent")  ? "no standby"
+                                                                 : "standby not yet heard",
+                                     text_field(aggregator, "host")));
+    }
+    return parts.count ? text_clean(strings_join(&parts, ", ")) : NULL;
+}
+
 void overview_summary(const json_t *reply)
 {
     const json_t *counts = json_object_get(reply, "counts");
@@ -45,6 +64,9 @@ void overview_summary(const json_t *reply)
     if (number_field(reply, "would_drain"))
         printf("; %d would be drained", (int)number_field(reply, "would_drain"));
     putchar('\n');
+    AUTO_FREE char *aggregators = overview_aggregators(reply);
+    if (aggregators)
+        printf("aggregator %s\n", aggregators);
     if (text_is(text_field(reply, "mode"), "observe"))
         output_paragraph(LABEL_WIDTH, "observe",
                          "Nothing is changed in Slurm. To have shealth act, set Mode=enforce in "

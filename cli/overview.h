@@ -17,3 +17,6 @@ void overview_reasons(const json_t *reply);
 struct short_text overview_age(const json_t *reply, int64_t seconds);
 /* Runs a command again and again on a cleared screen, if --watch is given; else once. */
 int overview_watch(const struct invocation *invocation, command *show);
+
+/* "active on a, standby ready on b", or NULL without a backup controller. The caller frees it. */
+char *overview_aggregators(const json_t *reply);

@@ -55,10 +55,11 @@ static int collect(struct channel *channel, int64_t timeout, FILE *text, struct 
     }
 }
 
+/* Leaves out the local socket once a standby has answered there. */
 static int dial(struct channel *channel, const struct setup *setup, struct err *err)
 {
     void (*before)(int) = signal(SIGPIPE, SIG_IGN); /* for libmunge */
-    int status = channel_dial_local(channel, setup, NULL, err) == 0
+    int status = !channel->standby && channel_dial_local(channel, setup, NULL, err) == 0
                      ? 0
                      : channel_dial(channel, setup, NULL, err);
     signal(SIGPIPE, before);
@@ -94,14 +95,17 @@ json_t *query(const struct setup *setup, Shealth__Request *request, int64_t time
               struct err *err)
 {
     int64_t began = clock_steady();
-    for (;;) {
-        AUTO_CHANNEL struct channel channel = {.fd = -1,
-                                               .deadline = began + MIN(timeout, QUERY_TIMEOUT)};
+    for (bool standby_here = false;;) {
+        AUTO_CHANNEL struct channel channel = {
+            .fd = -1, .deadline = began + MIN(timeout, QUERY_TIMEOUT), .standby = standby_here};
         json_t *reply = ask(&channel, setup, request, began, timeout, err);
         if (reply || !channel.try_again ||
             clock_steady() - began >= MIN(timeout, QUERY_TIMEOUT) / 2)
             return reply;
-        poll(NULL, 0, RETRY_DELAY);
+        if (channel.standby && !standby_here)
+            standby_here = true;
+        else
+            poll(NULL, 0, RETRY_DELAY);
     }
 }
 

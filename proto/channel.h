@@ -13,14 +13,19 @@ struct channel {
     struct session session;
     int64_t deadline; /* by clock_steady(), for every call */
     bool try_again;   /* the peer has refused only because it is busy */
+    bool standby;     /* it has refused because it is not the active aggregator */
+    size_t host;      /* which of setup_aggregator()'s hosts has answered */
 };
 
 #define AUTO_CHANNEL CLEANUP(channel_close)
 enum { CHANNEL_REFUSED = -2 }; /* returned in place of -1 when trying again soon is pointless */
 
-/* Dials the aggregator and authenticates both ends. node is NULL for the CLI. */
+/* Dials the active aggregator and authenticates both ends. node is NULL for the CLI. */
 int channel_dial(struct channel *channel, const struct setup *setup, const char *node,
                  struct err *err);
+/* The same, but leaves out one of the hosts. */
+int channel_dial_others(struct channel *channel, const struct setup *setup, const char *node,
+                        size_t except, struct err *err);
 /* The same, over a socket that the caller has connected and put in channel->fd. */
 int channel_authenticate(struct channel *channel, const struct setup *setup, const char *node,
                          struct err *err);
@@ -35,6 +40,9 @@ int channel_send_frame(struct channel *channel, struct frame frame, struct err *
 /* NULL on failure; a refusal is a failure, with the peer's words. */
 Shealth__Envelope *channel_receive(struct channel *channel, struct err *err);
 void channel_close(struct channel *channel);
+/* The frame's length, or -1. The caller frees *bytes either way. */
+ssize_t channel_read_frame(struct channel *channel, size_t limit, uint8_t **bytes, struct err *err);
+bool channel_may_be_aggregator(const struct setup *setup, uid_t uid);
 
 /* An agent's socket is in RunDir, where none of the node's users can take its name. The
  * aggregator's is abstract, since it has no directory that all users can enter. */

@@ -6,6 +6,7 @@
 #include "aggregator/api/stored_query.h"
 #include "aggregator/core/ownership.h"
 #include <sys/param.h>
+#include "aggregator/standby/standby.h"
 
 enum { MAX_LOG_LINES = 20000, WHY_LOG_LINES = 5, TOP_NODES = 20 };
 
@@ -42,6 +43,7 @@ int query_status(struct request *request, struct err *err)
                                            drained, "out", out, "would_drain", would_drain,
                                            "slurm_read_at", describe_time(fleet->table_read_at),
                                            "version", VERSION));
+    json_object_set_new(rest, "aggregators", standby_describe());
     reply_end(&reply, rest);
     return 0;
 }

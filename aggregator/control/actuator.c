@@ -104,6 +104,13 @@ static void send_batch(struct change *first, size_t count)
 
 static void send_all(struct changes *changes)
 {
+    if (context->doubt()) {
+        vec_each (change, changes)
+            changes_back_off(context->fleet, change->node, clock_steady());
+        note_error(context->doubt());
+        finish();
+        return;
+    }
     vec_each (change, changes)
         changes_sent(change);
     qsort(changes->items, changes->count, sizeof *changes->items, by_call);

@@ -172,8 +172,8 @@ void child_run(uv_loop_t *loop, const char *const *argv, char **environment, int
     uv_read_start((uv_stream_t *)&child->errors.pipe, lend_room, on_read);
 }
 
-void child_kill_all(void)
+void child_kill_all(const char *cause)
 {
     vec_each (child, &children)
-        abandon(*child, "the aggregator is stopping");
+        abandon(*child, cause);
 }

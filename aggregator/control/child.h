@@ -15,4 +15,4 @@ typedef bool child_filter(const char *line);
 void child_run(uv_loop_t *loop, const char *const *argv, char **environment, int64_t timeout,
                child_filter *filter, child_done *done, void *owner);
 /* Kills them all; their callbacks get an error. */
-void child_kill_all(void);
+void child_kill_all(const char *cause);

@@ -8,7 +8,7 @@
 struct context {
     uv_loop_t *loop;
     struct fleet *fleet;
-    struct store *store;
+    struct store *store; /* NULL while this aggregator stands by, and so is site */
     /* Both are replaced when the files change, so keep no pointer into them. */
     const struct site *site;
     const struct setup *setup; /* the site's */
@@ -21,6 +21,8 @@ struct context {
     void (*wake)(void);
     /* Has the node's agent run one check now. */
     void (*ask)(struct node *node, const struct fleet_check *check);
+    /* Why Slurm must not be changed at this moment, or NULL: one aggregator acts at a time. */
+    const char *(*doubt)(void);
 };
 
 void context_notice(const struct context *context, const char *name, enum health status,

@@ -8,6 +8,7 @@
 #include "aggregator/core/ownership.h"
 #include "aggregator/core/policy.h"
 #include "aggregator/outputs/http_server.h"
+#include "aggregator/standby/standby.h"
 #include "common/text.h"
 
 #define PAGE_LIFE (SECOND / 2) /* anyone may ask, and each new page costs a review */
@@ -137,6 +138,21 @@ static void write_cluster(FILE *out, int64_t now)
            "The aggregator's version.");
 }
 
+static void write_aggregators(FILE *out)
+{
+    CLEANUP(json_decrefp) json_t *aggregators = standby_describe();
+    json_t *ready = json_object(), *aggregator = NULL;
+    size_t i = 0;
+    json_array_foreach (aggregators, i, aggregator) {
+        const char *state = json_string_value(json_object_get(aggregator, "state"));
+        if (text_list_has("ready,unready", state))
+            add(ready, json_string_value(json_object_get(aggregator, "host")),
+                text_is(state, "ready"));
+    }
+    single(out, "active", !standby_refusal(), "1 on the active aggregator, 0 on a standby.");
+    family(out, "standby_ready", "host", ready, "1 if the standby on that host could take over.");
+}
+
 static struct MHD_Response *response_of(const char *text)
 {
     return http_response("text/plain; version=0.0.4; charset=utf-8", text, strlen(text));
@@ -150,10 +166,13 @@ static struct MHD_Response *current_page(void)
     AUTO_FREE char *text = NULL;
     size_t size = 0;
     FILE *out = must(open_memstream(&text, &size));
-    context->review();
-    write_nodes(out, now);
-    write_troubles(out, now);
-    write_cluster(out, now);
+    write_aggregators(out);
+    if (context->store) {
+        context->review();
+        write_nodes(out, now);
+        write_troubles(out, now);
+        write_cluster(out, now);
+    }
     fclose_at(&out);
     MHD_destroy_response(server.page);
     server.page_made_at = clock_steady();

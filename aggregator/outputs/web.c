@@ -10,6 +10,7 @@
 #include "aggregator/outputs/web_api.h"
 #include "common/text.h"
 #include "web/files.h"
+#include "aggregator/standby/standby.h"
 
 static struct context *context;
 static struct http_server *server;
@@ -83,9 +84,11 @@ static http_result answer(struct MHD_Connection *connection, const char *method,
                           "to reach the page by this name, add it to WebHosts in shealth.conf");
     if (!text_list_has("GET,HEAD", method))
         return web_refuse(connection, MHD_HTTP_METHOD_NOT_ALLOWED, "the page changes nothing");
-    if (*name && is_in_api(path, name))
-        return web_api_answer(context, server, connection, name, state);
-    return send_file(connection, name);
+    if (!*name || !is_in_api(path, name))
+        return send_file(connection, name);
+    if (!*state && standby_refusal())
+        return web_refuse(connection, MHD_HTTP_SERVICE_UNAVAILABLE, standby_refusal());
+    return web_api_answer(context, server, connection, name, state);
 }
 
 int web_start(struct context *shared, struct err *err)

@@ -8,6 +8,7 @@
 
 #include "aggregator/server/munge_queue.h"
 #include "aggregator/server/port.h"
+#include "aggregator/standby/standby.h"
 #include "common/daemon.h"
 #include "common/log.h"
 #include "common/text.h"
@@ -39,6 +40,7 @@ static struct {
     bool listening;
     struct peers guests, sessions;
     struct log_ration ration;
+    int64_t pulsed_at;
 } server;
 
 void peer_ref(struct peer *peer)
@@ -66,10 +68,22 @@ void server_send_refusal(struct peer *peer, const char *cause, bool try_again)
     Shealth__Envelope *envelope = ENVELOPE(REFUSAL, refusal, (char *)cause);
     welcome.refusal = (char *)cause;
     welcome.try_again = envelope->try_again = try_again;
+    welcome.standby = envelope->standby = try_again && standby_refusal();
     if (peer->link.on_frame)
         link_send_frame(&peer->link, frame_of(&welcome.base));
     else
         link_send(&peer->link, envelope);
+}
+
+/* Not worth a line in the log: every node calls a standby while it looks for the active one. */
+static bool refer_elsewhere(struct peer *peer)
+{
+    const char *refusal = standby_refusal();
+    if (refusal) {
+        server_send_refusal(peer, refusal, true);
+        link_close(&peer->link, NULL);
+    }
+    return refusal;
 }
 
 static void turn_away(struct peer *peer, const char *cause, bool try_again)
@@ -102,6 +116,13 @@ static void on_closed(struct link *link)
     peer_unref(peer);
 }
 
+static void send_pulse(struct peer *peer)
+{
+    /* A peer that does not read would only have them pile up. */
+    if (standby_pulse_period() && !uv_stream_get_write_queue_size(&peer->link.stream))
+        link_send(&peer->link, ENVELOPE(PULSE, pulse, 2 * standby_pulse_period() + SECOND));
+}
+
 void server_keep(struct peer *peer)
 {
     if (!peer->guest)
@@ -110,6 +131,7 @@ void server_keep(struct peer *peer)
     admission_leave(&peer->ticket);
     LIST_REMOVE(peer, entry);
     LIST_INSERT_HEAD(&server.sessions, peer, entry);
+    send_pulse(peer);
 }
 
 static void note_unverified(const struct peer *peer, const char *cause)
@@ -169,6 +191,8 @@ static void on_hello(struct link *link, const uint8_t *bytes, size_t size)
         server_refuse(peer, "that is not shealth's protocol");
         return;
     }
+    if (refer_elsewhere(peer))
+        return;
     peer->claimed_name = xstrdup(hello->node);
     if (!*hello->credential) {
         note_unverified(peer, "munge down: no credential");
@@ -233,6 +257,9 @@ static void accept_local(uv_stream_t *listener)
     uv_pipe_init(listener->loop, &peer->link.pipe, 0);
     if (uv_accept(listener, &peer->link.stream) == 0)
         uv_fileno(&peer->link.handle, &fd);
+    peer->link.on_frame = NULL;
+    if (refer_elsewhere(peer))
+        return;
     open_session(peer, channel_local_peer(fd));
     admit(peer, SUMMARY("uid %u", peer->uid), site_admin(context->site, peer->uid));
 }
@@ -314,6 +341,12 @@ void server_tick(int64_t now)
     LIST_FOREACH (peer, &server.guests, entry)
         if (now >= peer->deadline)
             link_close(&peer->link, "it took too long");
+    if (!standby_pulse_period() || now - server.pulsed_at < standby_pulse_period() ||
+        standby_refusal())
+        return;
+    server.pulsed_at = now;
+    LIST_FOREACH (peer, &server.sessions, entry)
+        send_pulse(peer);
 }
 
 void server_stop(void)

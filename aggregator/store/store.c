@@ -39,6 +39,7 @@ struct store {
     struct journal *journal;
     char *path;
     atomic_bool stopping;
+    const char *(*doubt)(void);
 
     uint64_t writes_done;
     VEC(struct waiter) waiters;
@@ -64,6 +65,16 @@ struct store *store_open(uv_loop_t *loop, const char *directory, struct fleet *f
     struct store *store = xcalloc(1, sizeof *store);
     *store = (struct store){loop, fleet, journal, xstrdup(journal_path(journal))};
     return store;
+}
+
+void store_guard(struct store *store, const char *(*doubt)(void))
+{
+    store->doubt = doubt;
+}
+
+static const char *doubt_of(const struct store *store)
+{
+    return store->doubt ? store->doubt() : NULL;
 }
 
 static int is_overdue(void *data)
@@ -153,7 +164,7 @@ static void on_written(void *data)
     fleet_notice(store->fleet, "journal", &notice, now);
     store->write.began_at = 0;
     store->writes_done++;
-    tell_waiters(store, failed ? err.text : NULL);
+    tell_waiters(store, failed ? err.text : doubt_of(store));
     if (store->waiters.count)
         start_writing(store);
     start_reading(store);
@@ -163,9 +174,10 @@ static void start_writing(struct store *store)
 {
     if (store->write.began_at)
         return;
-    if (!snapshot_take(store->fleet, &store->write.snapshot) && !store->prune_before) {
+    const char *doubt = doubt_of(store);
+    if (doubt || (!snapshot_take(store->fleet, &store->write.snapshot) && !store->prune_before)) {
         store->writes_done++;
-        tell_waiters(store, NULL);
+        tell_waiters(store, doubt);
         start_reading(store);
         return;
     }

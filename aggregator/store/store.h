@@ -9,6 +9,9 @@
 /* Loads the journal into an empty fleet. This alone blocks: call it before the loop runs. */
 struct store *store_open(uv_loop_t *loop, const char *directory, struct fleet *fleet,
                          struct err *err);
+/* While doubt() gives a reason, no write begins, and none counts as done: another aggregator may
+ * have copied the journal already. */
+void store_guard(struct store *store, const char *(*doubt)(void));
 /* Saves what is unsaved, and now and then deletes history that is older than keep. */
 void store_tick(struct store *store, int64_t keep, int64_t now);
 

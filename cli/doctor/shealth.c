@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "cli/doctor/exam.h"
+#include "cli/overview.h"
 #include "cli/query.h"
 #include "common/text.h"
 
@@ -151,7 +152,10 @@ void examine_shealth(struct exam *exam)
     if (status || config_number(&exam->setup->config, "Mode"))
         judge_power_saving(exam);
     if (status) {
+        AUTO_FREE char *aggregators = overview_aggregators(status);
         strings_add(&exam->report->examined, "shealth");
+        if (aggregators)
+            vec_push(&exam->report->examined, xformat("its aggregators (%s)", aggregators));
         judge_status(exam, status);
     } else if (strstr(err.text, "neither root nor SlurmUser")) {
         report_note(exam->report, FAULT_NO_RIGHT, "%s", err.text);

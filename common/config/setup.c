@@ -217,10 +217,13 @@ uint64_t setup_stamp(const struct setup *setup)
     return stamp;
 }
 
-const char *setup_aggregator(const struct setup *setup)
+const char *setup_aggregator(const struct setup *setup, size_t position)
 {
     const char *named = config_text(&setup->config, "Aggregator");
-    if (named || !setup->slurm.controllers.count)
-        return named;
-    return setup->slurm.controllers.items[0].address;
+    if (named)
+        return position ? NULL : named;
+    size_t hosts = setup->slurm.controllers.count;
+    if (position >= (slurm_conf_controller_count(&setup->slurm) > 1 ? hosts : MIN(hosts, 1)))
+        return NULL;
+    return setup->slurm.controllers.items[position].address;
 }

@@ -36,5 +36,6 @@ void setup_free_at(struct setup **setup);
 
 /* Differs between setups that were read from different versions of the files. */
 uint64_t setup_stamp(const struct setup *setup);
-/* The aggregator's host, or NULL if neither file names one. */
-const char *setup_aggregator(const struct setup *setup);
+/* The hosts that may run the aggregator, from 0: Aggregator=, or else each SlurmctldHost. NULL
+ * after the last. */
+const char *setup_aggregator(const struct setup *setup, size_t position);
