@@ -1,9 +1,15 @@
 #include "aggregator/control/child.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
+#include "common/clock.h"
 #include "common/daemon.h"
 #include "common/err.h"
 #include "common/text.h"
@@ -21,7 +27,8 @@ struct output {
 };
 
 struct child {
-    uv_process_t process;
+    pid_t pid; /* 0 once it has ended */
+    uv_signal_t ending;
     uv_timer_t deadline;
     struct output out, errors;
     int open_handles;
@@ -38,7 +45,7 @@ static void describe_exit(struct child *child)
 {
     char *said = text_trim(child->errors.text);
     char *last_line = strrchr(said, '\n');
-    if (child->exit_code == EXIT_NOT_FOUND && strstr(said, "env: "))
+    if (child->exit_code == EXIT_NOT_FOUND && !*said)
         err_set(&child->failure, "%s: not found on the aggregator's PATH", child->name);
     else if (*said)
         err_set(&child->failure, "%s: %s", child->name, last_line ? last_line + 1 : said);
@@ -73,8 +80,8 @@ static void abandon(struct child *child, const char *cause)
 {
     if (!*child->failure.text)
         err_set(&child->failure, "%s: %s", child->name, cause);
-    if (uv_is_active((uv_handle_t *)&child->process))
-        uv_process_kill(&child->process, SIGKILL);
+    if (child->pid > 0)
+        kill(child->pid, SIGKILL);
     close_once(&child->out.pipe);
     close_once(&child->errors.pipe);
 }
@@ -86,10 +93,16 @@ static void on_deadline(uv_timer_t *timer)
     abandon(child, cause);
 }
 
-static void on_process_exit(uv_process_t *process, int64_t code, int signal_number)
+static void on_any_ending(uv_signal_t *ending, int number)
 {
-    ((struct child *)process->data)->exit_code = signal_number ? 128 + signal_number : code;
-    close_once(process);
+    (void)number;
+    struct child *child = ending->data;
+    int status = 0;
+    if (waitpid(child->pid, &status, WNOHANG) == 0)
+        return;
+    child->pid = 0;
+    child->exit_code = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+    close_once(ending);
 }
 
 static void lend_room(uv_handle_t *handle, size_t suggested, uv_buf_t *buffer)
@@ -128,13 +141,36 @@ static void on_read(uv_stream_t *stream, ssize_t got, const uv_buf_t *buffer)
         close_once(stream);
 }
 
-static uv_stdio_container_t collect(struct child *child, struct output *output)
+/* Returns the end of the pipe that is the child's, or -1. */
+static int collect(struct child *child, struct output *output)
 {
+    int ends[2];
     uv_pipe_init(child->deadline.loop, &output->pipe, 0);
     output->pipe.data = child;
     output->text = xstrdup("");
-    return (uv_stdio_container_t){UV_CREATE_PIPE | UV_WRITABLE_PIPE,
-                                  {(uv_stream_t *)&output->pipe}};
+    if (pipe2(ends, O_CLOEXEC) < 0)
+        return -1;
+    uv_pipe_open(&output->pipe, ends[0]);
+    uv_read_start((uv_stream_t *)&output->pipe, lend_room, on_read);
+    return ends[1];
+}
+
+/* A change must not reach Slurm long after it was decided, so the program ends with us, and at
+ * its deadline even while we are frozen. */
+static _Noreturn void become(const char *const *argv, char **environment, int64_t timeout, int out,
+                             int errors)
+{
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    alarm((unsigned)(timeout / SECOND) + 1);
+    signal(SIGPIPE, SIG_DFL);
+    dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
+    dup2(out, STDOUT_FILENO);
+    dup2(errors, STDERR_FILENO);
+    environ = environment ?: environ;
+    execvp(argv[0], (char *const *)argv);
+    if (errno != ENOENT)
+        dprintf(STDERR_FILENO, "%m");
+    _exit(EXIT_NOT_FOUND);
 }
 
 void child_run(uv_loop_t *loop, const char *const *argv, char **environment, int64_t timeout,
@@ -150,26 +186,19 @@ void child_run(uv_loop_t *loop, const char *const *argv, char **environment, int
     vec_push(&children, child);
     daemon_timer(loop, &child->deadline, child);
     daemon_after(&child->deadline, timeout, on_deadline);
-    /* uv_spawn() waits for the exec, and Slurm's programs may be on a dead file server. */
-    AUTO_STRINGS struct strings words = {0};
-    strings_add(&words, "/usr/bin/env");
-    while (*argv)
-        strings_add(&words, *argv++);
-    vec_push(&words, NULL);
-    uv_stdio_container_t stdio[] = {
-        {UV_IGNORE}, collect(child, &child->out), collect(child, &child->errors)};
-    const uv_process_options_t options = {
-        on_process_exit, words.items[0], words.items, environment, .stdio_count = LENGTH(stdio),
-        .stdio = stdio};
-    int code = uv_spawn(loop, &child->process, &options);
-    child->process.data = child;
-    if (code < 0) {
-        abandon(child, uv_strerror(code));
-        close_once(&child->process);
-        return;
+    uv_signal_init(loop, &child->ending);
+    child->ending.data = child;
+    uv_signal_start(&child->ending, on_any_ending, SIGCHLD);
+    AUTO_CLOSE int out = collect(child, &child->out), errors = collect(child, &child->errors);
+    /* uv_spawn() would wait for the exec. That opens the program and closes the journal's files,
+     * and either may be on a dead file server. */
+    child->pid = out < 0 || errors < 0 ? -1 : fork();
+    if (child->pid == 0)
+        become(argv, environment, timeout, out, errors);
+    if (child->pid < 0) {
+        abandon(child, strerror(errno));
+        close_once(&child->ending);
     }
-    uv_read_start((uv_stream_t *)&child->out.pipe, lend_room, on_read);
-    uv_read_start((uv_stream_t *)&child->errors.pipe, lend_room, on_read);
 }
 
 void child_kill_all(const char *cause)

@@ -7,7 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
-#include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -87,7 +86,7 @@ static int copy_file(int from, int to, const char *name)
         openat(to, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, status.st_mode & ACCESSPERMS);
     ssize_t copied = out < 0 ? -1 : 1;
     while (copied > 0)
-        copied = sendfile(out, in, NULL, PIECE);
+        copied = copy_file_range(in, NULL, out, NULL, PIECE, 0);
     return copied < 0 ? -1 : fsync(out);
 }
 
