@@ -65,6 +65,7 @@ programs = {
   'shealth-agent': ['agent/main.c', 'agent', 'sbindir'],
   'shealth-aggregator': ['aggregator/main.c', 'aggregator', 'sbindir'],
   'shealth-hook': ['agent/hook.c', 'agent', 'sbindir'],
+  'shealth-jobcomp': ['aggregator/jobcomp.c', 'proto', 'sbindir'],
 }
 
 # A library holds the C files below its folder, less other libraries' and the programs' own.

@@ -2,6 +2,7 @@
 #include <malloc.h>
 
 #include "agent/child_call.h"
+#include "agent/full_disks.h"
 #include "agent/hook_server.h"
 #include "agent/schedule.h"
 #include "common/daemon.h"
@@ -23,6 +24,7 @@ struct agent {
     struct return_test return_test;
     struct uplink uplink;
     struct hook_server hooks;
+    struct full_disks full_disks;
 };
 
 static struct agent agent;
@@ -147,6 +149,7 @@ static void on_probed(struct runner *runner, struct slot *slot, const struct slo
     schedule_probed(&agent.schedule, slot, before);
     uplink_probed(&agent.uplink, slot, before);
     hook_server_probed(&agent.hooks);
+    full_disks_probed(&agent.full_disks, slot);
     if (slot->result.reload) /* not from here: a reload moves the slots */
         daemon_after(&agent.retry_timer, 0, retry);
     slot->result.reload = false;
@@ -169,6 +172,7 @@ static void stop(struct daemon *daemon)
     child_call_cancel(agent.rehearsal);
     uv_close((uv_handle_t *)&agent.retry_timer, NULL);
     hook_server_close(&agent.hooks);
+    full_disks_close(&agent.full_disks);
     uplink_close(&agent.uplink);
     schedule_close(&agent.schedule);
     runner_close(&agent.runner);
@@ -191,6 +195,7 @@ int main(int argc, char **argv)
     hook_server_init(&agent.hooks, &agent.uplink, loop);
     return_test_init(&agent.return_test, loop, on_tested);
     agent.uplink.return_test = &agent.return_test;
+    agent.full_disks.uplink = &agent.uplink;
     agent.runner.on_probed = on_probed;
     agent.uplink.on_verdict = on_verdict;
     reload(&agent.daemon);

@@ -16,10 +16,11 @@ struct slot {
     const struct check *check;
     const struct prober *prober;
     struct result result;
-    bool known;       /* it has been probed */
-    bool consequence; /* it fails because the check that it follows does */
-    bool confirmed;   /* the failure is certain, or has been seen to outlast Grace */
-    bool softened;    /* it fails, but Action=warn makes that a warning */
+    bool known;         /* it has been probed */
+    bool consequence;   /* it fails because the check that it follows does */
+    bool confirmed;     /* the failure is certain, or has been seen to outlast Grace */
+    bool softened;      /* it fails, but Action=warn makes that a warning */
+    bool files_counted; /* see full_disks.h */
     int64_t failing_since, probed_at;
     int64_t onset; /* when the first probe of this failure began */
     /* Set .asked before a request; it is copied to .answered by a probe that began afterwards. */

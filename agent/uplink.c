@@ -365,14 +365,20 @@ void uplink_report(struct uplink *uplink)
         report_soon(uplink);
 }
 
+void uplink_send_after_report(struct uplink *uplink, const Shealth__Envelope *envelope)
+{
+    send_report(&uplink->report);
+    if (uplink->connection)
+        link_send(&uplink->connection->link, envelope);
+}
+
 bool uplink_ask_gate(struct uplink *uplink, uint64_t id)
 {
     if (!uplink->connection)
         return false;
     Shealth__Gate gate = SHEALTH__GATE__INIT;
     gate.id = id;
-    send_report(&uplink->report);
-    link_send(&uplink->connection->link, ENVELOPE(GATE, gate, &gate));
+    uplink_send_after_report(uplink, ENVELOPE(GATE, gate, &gate));
     return true;
 }
 

@@ -30,4 +30,6 @@ void uplink_probed(struct uplink *uplink, const struct slot *slot, const struct 
 /* Reports at once and asks whether the node is drained. False if there is no session. */
 bool uplink_ask_gate(struct uplink *uplink, uint64_t id);
 void uplink_report(struct uplink *uplink);
+/* Does nothing if there is no session. */
+void uplink_send_after_report(struct uplink *uplink, const Shealth__Envelope *envelope);
 void uplink_close(struct uplink *uplink);

@@ -12,6 +12,7 @@
 #include "aggregator/control/child.h"
 #include "aggregator/control/http.h"
 #include "aggregator/control/node_reads.h"
+#include "aggregator/control/onset_jobs.h"
 #include "aggregator/control/port_probe.h"
 #include "aggregator/control/site_files.h"
 #include "aggregator/outputs/event_log.h"
@@ -43,6 +44,7 @@ static void on_event(const struct event *event)
 {
     event_log(event);
     metrics_count(event);
+    onset_jobs_note(&fleet, event);
     if (context.store)
         webhook_note(event);
 }
@@ -201,6 +203,7 @@ int main(int argc, char **argv)
     store_close(context.store);
     fleet_free(&fleet);
     site_files_free();
+    onset_jobs_free();
     standby_free();
     setup_free(first_setup);
     return exit_code;

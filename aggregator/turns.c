@@ -6,7 +6,9 @@
 #include "aggregator/control/actuator.h"
 #include "aggregator/control/controller_probes.h"
 #include "aggregator/control/node_reads.h"
+#include "aggregator/control/onset_jobs.h"
 #include "aggregator/control/port_probe.h"
+#include "aggregator/control/sacct.h"
 #include "aggregator/control/site_files.h"
 #include "aggregator/core/policy.h"
 #include "aggregator/outputs/notify.h"
@@ -75,11 +77,14 @@ static void take_turns(int64_t now)
 {
     site_files_tick(now);
     evidence_age(context->fleet, now);
+    jobs_age(context->fleet, now, clock_wall());
     peer_drop_silent(context->fleet);
     node_reads_tick(now);
     port_probe_tick(now);
     controller_probes_tick(context, now);
     turn(&wake_timer);
+    sacct_tick(context, now);
+    onset_jobs_tick(context, now);
     alerts_tick(now);
     webhook_tick(now);
     store_tick(context->store, config_number(&context->setup->config, "KeepHistory"), now);

@@ -128,12 +128,27 @@ static json_t *judge_file(const struct invocation *invocation)
     return document;
 }
 
-int command_jobs(const struct invocation *invocation)
+static json_t *ask_aggregator(const struct invocation *invocation)
 {
     Shealth__Request request = SHEALTH__REQUEST__INIT;
+    struct period period;
+    struct err err;
+    if (period_read(invocation, clock_wall(), &period, &err) < 0) {
+        log_error("%s", err.text);
+        return NULL;
+    }
     request.command = "jobs";
+    request.since = period.since;
+    request.until = period.until;
+    struct invocation rest = *invocation;
+    rest.since = NULL;
+    return query_command(&rest, &request, 0);
+}
+
+int command_jobs(const struct invocation *invocation)
+{
     AUTO_JSON json_t *reply =
-        invocation->sacct ? judge_file(invocation) : query_command(invocation, &request, 0);
+        invocation->sacct ? judge_file(invocation) : ask_aggregator(invocation);
     if (!reply)
         return EXIT_ERROR;
     if (invocation->json) {
@@ -144,7 +159,9 @@ int command_jobs(const struct invocation *invocation)
     print_suspects(reply, invocation->sacct);
     print_nodes(reply, invocation->all || invocation->argument_count);
     print_recent(reply);
-    if (!invocation->sacct && !json_array_size(json_object_get(reply, "sources")))
+    if (flag_field(reply, "off"))
+        puts("Check=jobs Action=off is set, so no jobs are recorded.");
+    else if (!invocation->sacct && !json_array_size(json_object_get(reply, "sources")))
         puts("Slurm does not tell shealth how jobs end; 'shealth doctor' says how to set that up.");
     return 0;
 }

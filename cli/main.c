@@ -46,6 +46,7 @@ static const struct flag {
     {"partition", 'p', "NAME", FIELD(partition), "only the nodes of this partition"},
     {"status", 0, "STATUS", FIELD(status), "only nodes with this status, such as fail,silent,out"},
     {"sacct", 0, "FILE", FIELD(sacct), "judge what 'sacct -P' printed (- for standard input)"},
+    {"job", 'j', "ID", FIELD(job), "explain this job in place of a node: was it the node?"},
 };
 
 static const struct entry {
@@ -57,7 +58,7 @@ static const struct entry {
     {"status", "[NODES]", 0, ANY, "json,all,hostlist,watch,check,partition,status",
      "show what is not ok", command_status},
     {"map", "[NODES]", 0, ANY, "json,by,watch", "draw every node as a cell", command_map},
-    {"why", "NODE", 1, 1, "json", "explain one node, and what happens next", command_why},
+    {"why", "NODE", 0, 1, "json,job", "explain one node, and what happens next", command_why},
     {"log", "[NODES]", 0, ANY, "json,since,until,check,incident", "show the history", command_log},
     {"top", "[NODES]", 0, ANY, "json,since,until,check,all", "list the repeat offenders",
      command_top},

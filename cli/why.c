@@ -1,8 +1,10 @@
 /* shealth why: one node on one screen. */
 #include "cli/diff.h"
 #include "cli/history.h"
+#include "cli/jobs.h"
 #include "cli/overview.h"
 #include "common/clock.h"
+#include "common/log.h"
 #include "common/text.h"
 
 enum { LABEL_WIDTH = 10 };
@@ -85,6 +87,12 @@ static void print_limits(const json_t *reply)
 
 int command_why(const struct invocation *invocation)
 {
+    if (!invocation->job == !invocation->argument_count) {
+        log_error("usage: shealth why [OPTIONS] NODE, or shealth why --job ID");
+        return EXIT_ERROR;
+    }
+    if (invocation->job)
+        return command_why_job(invocation);
     Shealth__Request request = SHEALTH__REQUEST__INIT;
     request.command = "why";
     AUTO_JSON json_t *reply = query_command(invocation, &request, 0);
@@ -101,6 +109,10 @@ int command_why(const struct invocation *invocation)
     output_paragraph(LABEL_WIDTH, "Why", "%s", text_field(action, "why"));
     output_paragraph(LABEL_WIDTH, "Next", "%s", text_field(action, "next"));
     print_checks(reply);
+    EACH_ITEM (event, reply, "at_onset")
+        output_paragraph(LABEL_WIDTH,
+                         text_is(text_field(event, "event"), "jobs") ? "Jobs" : "Files", "%s",
+                         text_field(event, "text"));
     diff_print_node(reply, LABEL_WIDTH);
     print_contact(reply);
     print_slurm(reply);

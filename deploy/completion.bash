@@ -32,7 +32,7 @@ _shealth_candidates() {
     --nodes | -p | --partition) ;;
     --check) _shealth_check_types "${program[@]}" ;;
     --since | --for | --incident | -m | --message) ;;
-    --job | --tolerance | --until) ;;
+    -j | --job | --tolerance | --until) ;;
     *) _shealth_operands ;;
     esac
 }
@@ -62,7 +62,7 @@ _shealth() {
         case ${COMP_WORDS[i]} in
         -f | --config) program+=(-f "${COMP_WORDS[++i]}") ;;
         -N | --node | --by | --check | --since | --for | --incident | -m | --message) ((++i)) ;;
-        --sacct | --job | --tolerance | --until) ((++i)) ;;
+        --sacct | -j | --job | --tolerance | --until) ((++i)) ;;
         --events | --nodes | -p | --partition | --status) ((++i)) ;;
         -*) ;;
         *) words+=("${COMP_WORDS[i]}") ;;

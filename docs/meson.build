@@ -6,7 +6,8 @@ if not scdoc.found()
   subdir_done()
 endif
 
-foreach page : ['shealth.1', 'shealth.conf.5', 'shealth-agent.8', 'shealth-aggregator.8', 'shealth-hook.8']
+foreach page : ['shealth.1', 'shealth.conf.5', 'shealth-agent.8', 'shealth-aggregator.8', 'shealth-hook.8',
+                'shealth-jobcomp.8']
   source = configure_file(
     input: 'man' / page + '.scd',
     output: page + '.scd',

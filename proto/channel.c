@@ -85,7 +85,8 @@ void channel_close(struct channel *channel)
 
 bool channel_may_be_aggregator(const struct setup *setup, uid_t uid)
 {
-    return uid == 0 || (uid != (uid_t)-1 && uid == slurm_conf_uid(&setup->slurm, "SlurmUser"));
+    return uid == 0 || uid == geteuid() ||
+           (uid != (uid_t)-1 && uid == slurm_conf_uid(&setup->slurm, "SlurmUser"));
 }
 
 socklen_t channel_local_address(const struct config *config, const char *node,

@@ -30,7 +30,7 @@ int channel_dial_others(struct channel *channel, const struct setup *setup, cons
 int channel_authenticate(struct channel *channel, const struct setup *setup, const char *node,
                          struct err *err);
 /* Connects to the agent of this node on this host, which must run as root or as the caller; with
- * a NULL node, to the aggregator, which must run as root or SlurmUser. */
+ * a NULL node, to the aggregator, which must run as root, SlurmUser or the caller. */
 int channel_dial_local(struct channel *channel, const struct setup *setup, const char *node,
                        struct err *err);
 

@@ -35,5 +35,5 @@ struct prober {
     short wake_events;
 };
 
-/* Every type has one. */
+/* Every type that nodes run has one. */
 const struct prober *prober_of(const struct check_type *type);

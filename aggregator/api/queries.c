@@ -5,6 +5,7 @@
 #include "aggregator/api/diff.h"
 #include "aggregator/api/stored_query.h"
 #include "aggregator/core/ownership.h"
+#include "common/text.h"
 #include <sys/param.h>
 #include "aggregator/standby/standby.h"
 
@@ -110,6 +111,23 @@ int query_top(struct request *request, struct err *err)
     return 0;
 }
 
+/* To each failing check, the jobs and files that were on the node when it began to fail. */
+static int answer_why(struct sql *sql, const struct history_filter *filter, json_t *document,
+                      struct err *err)
+{
+    json_t *named = json_array(), *check = NULL;
+    json_object_set_new(document, "at_onset", named);
+    size_t i = 0;
+    json_array_foreach (json_object_get(document, "checks"), i, check) {
+        struct history_filter own = *filter;
+        own.check = (char *)json_string_value(json_object_get(check, "name"));
+        if (text_is(json_string_value(json_object_get(check, "status")), "fail") &&
+            history_onset(sql, &own, add_event, named, err) < 0)
+            return -1;
+    }
+    return add_events(sql, filter, document, err);
+}
+
 int query_why(struct request *request, struct err *err)
 {
     if (!request->selected || request->nodes.count != 1)
@@ -118,6 +136,6 @@ int query_why(struct request *request, struct err *err)
         describe_node(request->fleet, request->nodes.items[0], DEPTH_WHY, request->now);
     json_object_update_new(document, describe_cluster(request->fleet));
     diff_describe_node(request->fleet, request->nodes.items[0], document);
-    stored_query(request, lines_asked(request, WHY_LOG_LINES), document, add_events);
+    stored_query(request, lines_asked(request, WHY_LOG_LINES), document, answer_why);
     return 0;
 }

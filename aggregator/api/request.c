@@ -20,6 +20,8 @@ static const struct handler {
     {"log", query_log},
     {"top", query_top},
     {"diff", query_diff},
+    {"jobs", query_jobs},
+    {"why-job", query_why_job},
     {"recheck", admin_recheck, true},
     {"report", query_report},
     {"overview", query_overview},

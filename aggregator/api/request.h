@@ -19,6 +19,12 @@ struct request {
     int64_t now;
 };
 
+/* Whether the caller may see only its own jobs. */
+static inline bool request_hides_jobs(const struct request *request)
+{
+    return !request->admin && request->fleet->jobs.hidden;
+}
+
 void request_serve(struct context *context, const struct caller *caller,
                    const Shealth__Request *fields);
 /* The same, for a caller on a socket. */
@@ -32,4 +38,4 @@ typedef int request_handler(struct request *request, struct err *err);
 request_handler query_status, query_why, query_log, query_top, admin_recheck, admin_drain,
     admin_resume, admin_mute, admin_unmute, admin_pause, admin_unpause;
 
-request_handler query_diff, query_report, query_overview, query_map;
+request_handler query_diff, query_report, query_overview, query_map, query_jobs, query_why_job;

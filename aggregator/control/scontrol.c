@@ -1,10 +1,9 @@
 /* The Slurm back end that runs scontrol and sinfo. */
 #include <stdlib.h>
 
-#include "aggregator/control/child.h"
 #include "aggregator/control/context.h"
 #include "aggregator/control/slurm.h"
-#include "common/file.h"
+#include "aggregator/control/slurm_command.h"
 
 struct call {
     bool whole;
@@ -27,22 +26,12 @@ static void on_output(void *owner, char *output, const char *error)
     free(rows.items);
 }
 
-/* Inherited SINFO_, SCONTROL_ and SLURM_ variables would change the output, or the cluster. */
 static void run(struct context *context, const char *const *argv, int64_t timeout, struct call call)
 {
-
-    AUTO_STRINGS struct strings environment = {0};
-    strings_add(&environment, "SLURM_TIME_FORMAT=%s");
-    vec_push(&environment, xformat("SLURM_CONF=%s", context->setup->slurm.path));
-    AUTO_FREE char *path = file_search_path();
-    vec_push(&environment, xformat("PATH=%s", path));
-    if (getenv("LD_LIBRARY_PATH"))
-        vec_push(&environment, xformat("LD_LIBRARY_PATH=%s", getenv("LD_LIBRARY_PATH")));
-    vec_push(&environment, NULL);
     struct call *kept = xcalloc(1, sizeof *kept);
     *kept = call;
-    child_run(context->loop, argv, environment.items, timeout,
-              call.whole ? slurm_scontrol_line_matters : NULL, on_output, kept);
+    slurm_command_run(context, argv, timeout, call.whole ? slurm_scontrol_line_matters : NULL,
+                      on_output, kept);
 }
 
 static void read_nodes(struct context *context, const struct nodes *nodes, slurm_read_done *done,

@@ -29,6 +29,7 @@ static void use(struct site *new_site)
     context->site = site = new_site;
     context->setup = site->setup;
     node_table_configure(context->fleet, site->setup, &site->topology);
+    jobs_configure(context->fleet, site->setup, clock_steady());
     log_info("version " VERSION ", %zu nodes in slurm.conf, Mode=%s", site->setup->slurm.node_count,
              context->fleet->settings.enforce
                  ? "enforce"

@@ -180,6 +180,16 @@ void evidence_report(struct fleet *fleet, struct node *node, const Shealth__Repo
     node_changed(node);
 }
 
+void evidence_files(struct fleet *fleet, struct node *node, const Shealth__Files *files,
+                    int64_t now)
+{
+    const struct finding *finding = node_finding_named(node, files->check);
+    AUTO_FREE char *text = text_clean(xstrndup(files->text, DETAIL_SIZE - 1));
+    if (finding && finding->status != HEALTH_OK)
+        fleet_record(fleet, (struct event){now, "files", NULL, node->name, finding->check->name},
+                     "%s", text);
+}
+
 void evidence_set(struct fleet *fleet, struct node *node, const Shealth__Result *result,
                   int64_t now)
 {

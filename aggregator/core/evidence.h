@@ -23,6 +23,9 @@ void evidence_heartbeat(struct node *node, int64_t now);
 void evidence_goodbye(struct node *node);
 void evidence_report(struct fleet *fleet, struct node *node, const Shealth__Report *report,
                      int64_t now);
+/* Whose files fill the disk of one of its checks. */
+void evidence_files(struct fleet *fleet, struct node *node, const Shealth__Files *files,
+                    int64_t now);
 /* A credential from the node's session, made no earlier than asked_at. */
 void evidence_proof(struct fleet *fleet, struct node *node, enum credential_status status,
                     int64_t skew, int64_t asked_at, int64_t now);

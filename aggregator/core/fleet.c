@@ -397,6 +397,7 @@ void fleet_free(struct fleet *fleet)
     }
     events_free(&fleet->events);
     service_log_free(&fleet->service_log);
+    jobs_free(&fleet->jobs);
     void *arrays[] = {fleet->nodes.items,     fleet->checks.items,   fleet->partitions.items,
                       fleet->incidents.items, fleet->nodes_by_name,  fleet->notices.items,
                       fleet->troubled.items,  fleet->questions.items};

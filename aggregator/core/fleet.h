@@ -5,6 +5,7 @@
  * stay good. */
 #pragma once
 
+#include "aggregator/core/jobs.h"
 #include "aggregator/core/service.h"
 #include "common/clock.h"
 #include "common/net.h"
@@ -224,6 +225,7 @@ struct node {
         struct slurm_view slurm;
         struct profile profile;
         struct service service;
+        struct node_jobs jobs;
         CORE_ONLY struct claim *claim;
         /* What the claim becomes if the change that is being journalled is then sent. */
         struct claim *intent;
@@ -304,6 +306,7 @@ struct fleet {
         struct events events; /* not yet journalled */
         size_t events_lost;
         struct service_log service_log;
+        struct jobs jobs;
         void (*on_event)(const struct event *event);
         /* Made by each review. */
         struct nodes troubled;

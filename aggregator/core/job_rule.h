@@ -20,7 +20,6 @@ struct job_failure {
     const struct job_user *user;
     int64_t end;
     bool counts, node_fail;
-    bool blamed; /* for the owner to use */
 };
 
 struct job_node {

@@ -58,7 +58,8 @@ bool snapshot_take(struct fleet *fleet, struct snapshot *snapshot)
         vec_push(&snapshot->mutes, mute_copy(fleet->mutes.items[i]));
     fleet->unsaved = false;
     fleet->events = (struct events){0};
-    return service_log_take(fleet, &snapshot->service_log) || snapshot->nodes.count ||
+    bool has_jobs = jobs_take_unsaved(fleet, &snapshot->jobs);
+    return service_log_take(fleet, &snapshot->service_log) || has_jobs || snapshot->nodes.count ||
            snapshot->events.count || snapshot->has_cluster;
 }
 
@@ -68,6 +69,7 @@ static void mark_unsaved(struct fleet *fleet, struct snapshot *snapshot)
         fleet_find(fleet, node->name)->unsaved = true;
     fleet->unsaved |= snapshot->has_cluster;
     service_log_put_back(fleet, &snapshot->service_log);
+    jobs_put_back(fleet, &snapshot->jobs);
     vec_each (event, &fleet->events)
         fleet_keep_event(fleet, &snapshot->events, *event);
     free(fleet->events.items);
@@ -102,6 +104,7 @@ void snapshot_release(struct fleet *fleet, struct snapshot *snapshot, bool writt
         mute_free(*mute);
     events_free(&snapshot->events);
     service_log_free(&snapshot->service_log);
+    job_records_free(&snapshot->jobs);
     free(snapshot->nodes.items);
     free(snapshot->incidents.items);
     free(snapshot->mutes.items);

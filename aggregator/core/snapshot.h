@@ -10,6 +10,7 @@ struct snapshot {
     VEC(struct node) nodes;
     struct events events;
     struct service_log service_log;
+    struct job_records jobs;
     bool has_cluster; /* the next three replace what is stored */
     unsigned last_incident;
     VEC(struct incident) incidents;

@@ -10,7 +10,7 @@ static struct log_ration ration;
 void event_log(const struct event *event)
 {
     if (text_is(event->kind, "join") ||
-        (event->node && text_list_has("check,contact,boot,hold", event->kind) &&
+        (event->node && text_list_has("check,contact,boot,hold,jobs,files", event->kind) &&
          !log_ration_allows(&ration, event->at)))
         return;
     bool observed = text_after(event->kind, "would-");

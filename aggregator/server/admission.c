@@ -46,6 +46,11 @@ void admission_leave(const struct ticket *ticket)
     ordinary_guests -= !ticket->privileged;
 }
 
+void admission_refund(const struct ticket *ticket)
+{
+    sources[ticket->privileged][ticket->source].paid_at -= CALL_COST;
+}
+
 bool admission_may_use_munge(const struct ticket *ticket, int64_t now)
 {
     return ticket->privileged || spend(&munge_paid_at, MUNGE_COST, now);

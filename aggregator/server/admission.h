@@ -15,6 +15,8 @@ struct ticket {
 /* source is an address or a uid. False if it has too many connections, or calls too often. */
 bool admission_enter(struct ticket *ticket, const char *source, bool privileged, int64_t now);
 void admission_leave(const struct ticket *ticket);
+/* The call was slurmctld's, which must not be slowed however fast its jobs end. */
+void admission_refund(const struct ticket *ticket);
 /* Whether one more credential may be put to munged for this caller. */
 bool admission_may_use_munge(const struct ticket *ticket, int64_t now);
 /* Queries by ordinary users share a quarter of the aggregator's time. */

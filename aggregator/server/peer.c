@@ -169,6 +169,25 @@ static void on_proof(struct peer *peer, const Shealth__Proof *proof)
     put_to_munged(peer);
 }
 
+static void on_job(struct peer *peer, const Shealth__Job *job, int64_t now)
+{
+    struct context *context = peer->context;
+    if (peer->uid != 0 && peer->uid != context->site->reference.slurm_uid) {
+        server_refuse(peer, "uid %u may not report jobs: only root and SlurmUser may", peer->uid);
+        return;
+    }
+    if (peer->guest)
+        admission_refund(&peer->ticket);
+    jobs_heard_jobcomp(context->fleet, now);
+    jobs_take(context->fleet,
+              &(struct job){job->id, job->number, job->uid, job->user, job->name, job->nodes,
+                            job->state, job->exit_code, job->start, job->end},
+              now, clock_wall());
+    link_send(&peer->link, ENVELOPE(ACCEPTED, accepted, EMPTY));
+    if (job_outcome(job->state) >= JOB_FAILED)
+        context->wake();
+}
+
 void peer_on_message(struct link *link, const Shealth__Envelope *envelope)
 {
     struct peer *peer = (struct peer *)link;
@@ -195,6 +214,10 @@ void peer_on_message(struct link *link, const Shealth__Envelope *envelope)
         if (is_session_of_node(peer))
             facts_take(peer->node, envelope->facts);
         break;
+    case SHEALTH__ENVELOPE__BODY_FILES:
+        if (is_session_of_node(peer))
+            evidence_files(peer->context->fleet, peer->node, envelope->files, now);
+        break;
     case SHEALTH__ENVELOPE__BODY_PROOF:
         on_proof(peer, envelope->proof);
         break;
@@ -207,6 +230,9 @@ void peer_on_message(struct link *link, const Shealth__Envelope *envelope)
         if (is_session_of_node(peer))
             evidence_goodbye(peer->node);
         hang_up(peer);
+        break;
+    case SHEALTH__ENVELOPE__BODY_JOB:
+        on_job(peer, envelope->job, now);
         break;
     case SHEALTH__ENVELOPE__BODY_REQUEST:
         if (peer->has_asked || peer->node)

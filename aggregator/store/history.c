@@ -3,19 +3,34 @@
 #include "aggregator/store/schema.h"
 
 /* Every query here takes these arguments, whether or not it uses them all. */
-#define ARGUMENTS(filter)                                                                         \
-    "sllsil", (filter)->nodes_json, (filter)->since, (filter)->until ?: FOREVER, (filter)->check, \
-        (filter)->incident, (filter)->limit
+#define ARGUMENTS(filter)                                                                          \
+    "sllsili", (filter)->nodes_json, (filter)->since, (filter)->until ?: FOREVER, (filter)->check, \
+        (filter)->incident, (filter)->limit, (filter)->hides_jobs
 #define OF_NODES " node IN (SELECT value FROM json_each(?1)) AND"
 #define IN_PERIOD " at BETWEEN ?2 AND ?3"
 #define OF_CHECK " (?4 IS NULL OR instr(check_name || ':', ?4 || ':') = 1)"
+#define OF_USERS " kind IN ('jobs', 'files')"
+#define MAY_SEE " NOT (?7 AND" OF_USERS ")"
 #define OF_INCIDENT " incident > 0 AND incident = ?5 AND"
 
 #define EVENT_COLUMNS "at, kind, status, node, check_name, text, made_by, incident"
-#define EVENTS(where)                                          \
-    "SELECT " EVENT_COLUMNS " FROM (SELECT id, " EVENT_COLUMNS \
-    " FROM history WHERE" where IN_PERIOD " AND" OF_CHECK      \
+#define EVENTS(where)                                                    \
+    "SELECT " EVENT_COLUMNS " FROM (SELECT id, " EVENT_COLUMNS           \
+    " FROM history WHERE" where IN_PERIOD " AND" OF_CHECK " AND" MAY_SEE \
     " ORDER BY id DESC LIMIT ?6) ORDER BY id"
+
+static int each_event(struct sql *sql, const char *text, const struct history_filter *filter,
+                      void (*each)(const struct event *event, void *owner), void *owner,
+                      struct err *err)
+{
+    EACH_ROW (row, sql, text, ARGUMENTS(filter))
+        each(&(struct event){row_number(row, "at"), row_text(row, "kind"), row_text(row, "status"),
+                             row_text(row, "node"), row_text(row, "check_name"),
+                             row_text(row, "text"), row_text(row, "made_by"),
+                             (unsigned)row_number(row, "incident")},
+             owner);
+    return sql_outcome(sql, err);
+}
 
 int history_events(struct sql *sql, const struct history_filter *filter,
                    void (*each)(const struct event *event, void *owner), void *owner,
@@ -25,13 +40,32 @@ int history_events(struct sql *sql, const struct history_filter *filter,
                            ? filter->nodes_json ? EVENTS(OF_NODES OF_INCIDENT) : EVENTS(OF_INCIDENT)
                        : filter->nodes_json ? EVENTS(OF_NODES)
                                             : EVENTS("");
-    EACH_ROW (row, sql, text, ARGUMENTS(filter))
-        each(&(struct event){row_number(row, "at"), row_text(row, "kind"), row_text(row, "status"),
-                             row_text(row, "node"), row_text(row, "check_name"),
-                             row_text(row, "text"), row_text(row, "made_by"),
-                             (unsigned)row_number(row, "incident")},
-             owner);
-    return sql_outcome(sql, err);
+    return each_event(sql, text, filter, each, owner, err);
+}
+
+int history_around(struct sql *sql, const struct history_filter *filter,
+                   void (*each)(const struct event *event, void *owner), void *owner,
+                   struct err *err)
+{
+    return each_event(sql,
+                      "SELECT " EVENT_COLUMNS
+                      " FROM history WHERE id IN (SELECT max(id) FROM history WHERE" OF_NODES
+                      " at < ?2 AND kind IN ('check', 'contact') GROUP BY node, check_name"
+                      " UNION SELECT * FROM (SELECT id FROM history WHERE" OF_NODES IN_PERIOD
+                      " AND" MAY_SEE " ORDER BY id LIMIT ?6)) ORDER BY id",
+                      filter, each, owner, err);
+}
+
+int history_onset(struct sql *sql, const struct history_filter *filter,
+                  void (*each)(const struct event *event, void *owner), void *owner,
+                  struct err *err)
+{
+    return each_event(sql,
+                      "SELECT min(id), " EVENT_COLUMNS " FROM history WHERE" OF_NODES
+                      " check_name = ?4 AND" OF_USERS " AND" MAY_SEE
+                      " AND id > (SELECT max(id) FROM history WHERE" OF_NODES
+                      " check_name = ?4 AND onset) GROUP BY kind ORDER BY kind DESC",
+                      filter, each, owner, err);
 }
 
 /* Beside max(), SQLite takes a bare column from the row that has the maximum. */

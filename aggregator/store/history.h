@@ -12,6 +12,7 @@ struct history_filter {
     unsigned incident;
     int64_t since, until; /* by the wall clock; 0 for no bound */
     int64_t limit;
+    bool hides_jobs; /* leaves out the events that name users' jobs and files */
 };
 
 struct offender {
@@ -23,6 +24,15 @@ struct offender {
 int history_events(struct sql *sql, const struct history_filter *filter,
                    void (*each)(const struct event *event, void *owner), void *owner,
                    struct err *err);
+/* For each of the filter's nodes and each check, and for its contact, the last event before
+ * .since; then the first .limit events of the period. */
+int history_around(struct sql *sql, const struct history_filter *filter,
+                   void (*each)(const struct event *event, void *owner), void *owner,
+                   struct err *err);
+/* The jobs and files that were named when the filter's check last began to fail on its node. */
+int history_onset(struct sql *sql, const struct history_filter *filter,
+                  void (*each)(const struct event *event, void *owner), void *owner,
+                  struct err *err);
 /* The worst first. */
 int history_offenders(struct sql *sql, const struct history_filter *filter,
                       void (*each)(const struct offender *offender, void *owner), void *owner,

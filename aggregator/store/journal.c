@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "aggregator/store/downtimes.h"
+#include "aggregator/store/job_rows.h"
 #include "aggregator/store/rows.h"
 #include "aggregator/store/schema.h"
 #include "common/daemon.h"
@@ -86,6 +87,7 @@ int journal_prune(struct journal *journal, int64_t before, struct err *err)
     if (sqlite3_changes(sql->db))
         sql_execute(sql, "DELETE FROM finding WHERE node NOT IN (SELECT name FROM node)");
     downtimes_prune(sql);
+    job_rows_prune(sql, before);
     return sql_outcome(sql, err);
 }
 

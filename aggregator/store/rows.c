@@ -4,18 +4,20 @@
 
 #include "aggregator/core/mutes.h"
 #include "aggregator/store/downtimes.h"
+#include "aggregator/store/job_rows.h"
 
 #define NODE_COLUMNS                                                                          \
     "name, host, boot_id, heard_at, reported_at, interval, resident, said_goodbye, mourned, " \
-    "spared_at, struck_at, struck_before"
+    "spared_at, struck_at, struck_before, forgotten_at"
 
 static void save_node(struct sql *sql, const struct node *node)
 {
     const struct contact *contact = &node->contact;
-    RUN(sql, "REPLACE INTO node (" NODE_COLUMNS ") VALUES (?,?,?,?,?,?,?,?,?,?,?,?)",
-        "sssttliiittt", node->name, contact->host, contact->boot_id, contact->heard_at,
+    RUN(sql, "REPLACE INTO node (" NODE_COLUMNS ") VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?)",
+        "sssttliiitttt", node->name, contact->host, contact->boot_id, contact->heard_at,
         contact->reported_at, contact->interval, contact->resident, contact->said_goodbye,
-        contact->silence_recorded, node->spared_at, node->struck_at[0], node->struck_at[1]);
+        contact->silence_recorded, node->spared_at, node->struck_at[0], node->struck_at[1],
+        node->forgotten_at);
 }
 
 static void load_nodes(struct sql *sql, struct fleet *fleet)
@@ -35,6 +37,7 @@ static void load_nodes(struct sql *sql, struct fleet *fleet)
                     .silence_recorded = row_number(row, "mourned"),
                 },
             .spared_at = row_past(row, "spared_at"),
+            .forgotten_at = row_past(row, "forgotten_at"),
             .struck_at = {row_past(row, "struck_at"), row_past(row, "struck_before")},
         };
         restore_node(fleet, &node);
@@ -155,6 +158,7 @@ void rows_save(struct sql *sql, const struct snapshot *snapshot)
     vec_each (event, &snapshot->events)
         save_event(sql, event);
     downtimes_save(sql, &snapshot->service_log);
+    job_rows_save(sql, &snapshot->jobs);
 }
 
 void rows_load(struct sql *sql, struct fleet *fleet)
@@ -164,6 +168,7 @@ void rows_load(struct sql *sql, struct fleet *fleet)
     load_claims(sql, fleet);
     load_cluster(sql, fleet);
     downtimes_load(sql, fleet);
+    job_rows_load(sql, fleet);
     restore_end(fleet,
                 (unsigned)sql_number(sql, "SELECT value FROM counter WHERE name = 'incident'"));
 }

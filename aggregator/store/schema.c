@@ -35,6 +35,13 @@ static const char *const migrations[] = {
     " made_by TEXT, evidence TEXT);"
     "CREATE INDEX downtime_by_node ON downtime (node);"
     "CREATE TABLE coverage (began INTEGER PRIMARY KEY, ended INTEGER NOT NULL, only_ours INTEGER);"
+    "CREATE TABLE job (id TEXT NOT NULL, number INTEGER, uid INTEGER, user TEXT NOT NULL,"
+    " name TEXT NOT NULL, nodes TEXT NOT NULL, state TEXT NOT NULL, exit_code TEXT NOT NULL,"
+    " began INTEGER, ended INTEGER, excused INTEGER, unwatched INTEGER);"
+    "CREATE INDEX job_by_number ON job (number);"
+    "CREATE INDEX job_by_id ON job (id) WHERE id != number;"
+    "CREATE INDEX job_by_end ON job (ended);"
+    "ALTER TABLE node ADD COLUMN forgotten_at INTEGER;"
     /* Format 1 has shealth's own drains in its history. */
     "INSERT INTO downtime (node, began, ended, returned, kind, ours, reason, made_by)"
     " SELECT node, at, next, next, 2, 1, text, made_by FROM"

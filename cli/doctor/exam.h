@@ -24,6 +24,7 @@ struct exam {
     bool lists_topologies; /* some node has Topology= */
     /* Whether a Prolog runs the hook, or may do so for all that can be seen from here. */
     bool may_gate_jobs;
+    bool may_report_jobs; /* likewise, JobCompLoc and shealth-jobcomp */
 };
 
 #define AUTO_EXAM CLEANUP(exam_free)
@@ -66,4 +67,5 @@ void judge_waiting_jobs(struct exam *exam, char *output, int64_t now);
 void judge_memory(struct exam *exam, long total_mib);
 void judge_cloud_drains(struct exam *exam);
 void judge_power_saving(struct exam *exam);
+void judge_job_source(struct exam *exam);
 void judge_status(struct exam *exam, const json_t *status);

@@ -411,6 +411,10 @@ const struct fault_info faults[FAULT_COUNT] = {
         "A node that is still broken when it boots loses the job that it was woken for.",
         "Add Prolog=/usr/sbin/shealth-hook to slurm.conf, or call it from your Prolog, and add "
         "nohold_on_prolog_fail to SchedulerParameters."},
+    [FAULT_NO_JOB_SOURCE] = {"no-job-source", HEALTH_WARN, "shealth does not learn how jobs end",
+        "A node that fails every job is not found, unless another check knows its fault.",
+        "Set JobCompType=jobcomp/script and JobCompLoc=/usr/sbin/shealth-jobcomp in slurm.conf, or "
+        "call that from your own script, or run slurmdbd, whose sacct needs no setting."},
     [FAULT_CLOUD_DRAINS] = {"cloud-drains", HEALTH_WARN,
         "the cloud manager may destroy the nodes that shealth drains",
         "The machine and its local data go, and a fault in the image or a shared service replaces "

@@ -27,6 +27,7 @@ static const struct role {
     {"ResumeFailProgram", FAULT_POWER_PROGRAM},
     {"PrologSlurmctld", FAULT_JOB_PROGRAM, .several = true},
     {"EpilogSlurmctld", FAULT_JOB_PROGRAM, .several = true},
+    {"JobCompLoc", FAULT_JOB_PROGRAM},
     {"Prolog", FAULT_JOB_PROGRAM, .on_nodes = true, .several = true},
     {"Epilog", FAULT_JOB_PROGRAM, .on_nodes = true, .several = true},
     {"HealthCheckProgram", FAULT_HEALTH_PROGRAM, .on_nodes = true},
@@ -36,13 +37,18 @@ struct inspection {
     const struct exam *exam;
     const struct role *role;
     const char *pattern;
-    bool as_other_user, absent, broken, runs_hook;
+    bool as_other_user, absent, broken, runs_ours;
     struct err err;
 };
 
 static const char *user_key(const struct role *role)
 {
     return role->on_nodes ? "SlurmdUser" : "SlurmUser";
+}
+
+static const char *our_program(const struct role *role)
+{
+    return text_is(role->key, "JobCompLoc") ? "shealth-jobcomp" : "shealth-hook";
 }
 
 /* Slurm calls execve(), so there is no shell to make sense of a file without "#!". */
@@ -88,8 +94,8 @@ static int inspect_file(struct inspection *inspection, const char *path)
     AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0 || read(fd, head, sizeof head - 1) < 0)
         return as_user ? err_system(err, "user %s cannot read %s", user, path) : 0;
-    inspection->runs_hook |=
-        strstr(head, "shealth-hook") || (realpath(path, target) && strstr(target, "shealth-hook"));
+    const char *ours = our_program(inspection->role);
+    inspection->runs_ours |= strstr(head, ours) || (realpath(path, target) && strstr(target, ours));
     return judge_head(path, head, err);
 }
 
@@ -128,7 +134,7 @@ static void judge_hook(struct exam *exam, const char *key)
 static void examine_program(struct exam *exam, const struct role *role, const char *pattern)
 {
     struct inspection inspection = {exam, role, pattern,
-                                    .runs_hook = strstr(pattern, "shealth-hook") != NULL};
+                                    .runs_ours = strstr(pattern, our_program(role)) != NULL};
     bool runs_here = role->on_nodes ? exam->on_node : exam->on_controller;
     if (*pattern != '/') {
         report_note(exam->report, role->fault, "%s: %s is not an absolute path", role->key,
@@ -151,10 +157,12 @@ static void examine_program(struct exam *exam, const struct role *role, const ch
     else if (inspection.as_other_user)
         report_skip(exam->report, "whether %s can run %s: run doctor as root", user_key(role),
                     role->key);
-    if (inspection.runs_hook)
+    if (inspection.runs_ours)
         judge_hook(exam, role->key);
+    if (text_is(role->key, "JobCompLoc"))
+        exam->may_report_jobs = inspection.runs_ours || !runs_here;
     if (text_is(role->key, "Prolog"))
-        exam->may_gate_jobs |= inspection.runs_hook || (inspection.absent && !runs_here);
+        exam->may_gate_jobs |= inspection.runs_ours || (inspection.absent && !runs_here);
 }
 
 /* From 26.05, a power saving key may name a PowerAction line in place of a program. */
@@ -170,6 +178,8 @@ void examine_programs(struct exam *exam)
 {
     bool any = false;
     for (const struct role *role = roles; role < roles + LENGTH(roles); role++) {
+        if (text_is(role->key, "JobCompLoc") && !slurm_conf_has_jobcomp_script(exam->slurm))
+            continue;
         const char *last = slurm_conf_get(exam->slurm, role->key, NULL);
         vec_each (line, &exam->slurm->settings) {
             const char *value = (*line)->value;

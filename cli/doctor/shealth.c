@@ -4,6 +4,7 @@
 #include "cli/doctor/exam.h"
 #include "cli/overview.h"
 #include "cli/query.h"
+#include "common/config/types.h"
 #include "common/text.h"
 
 /* Known by where they install their ResumeProgram. */
@@ -62,6 +63,23 @@ void judge_power_saving(struct exam *exam)
     if (suspends && slurm_conf_get(exam->slurm, "ResumeProgram", NULL) && !exam->may_gate_jobs)
         report_note(exam->report, FAULT_NO_PROLOG_HOOK,
                     "SuspendTime and ResumeProgram are set, and no Prolog runs shealth-hook");
+}
+
+/* It is a fault only where someone has asked for the check. */
+void judge_job_source(struct exam *exam)
+{
+    if (exam->may_report_jobs || slurm_conf_uses_slurmdbd(exam->slurm) ||
+        setup_is_off_everywhere(exam->setup, &check_jobs))
+        return;
+    vec_each (check, &exam->setup->config.checks) {
+        if (check->type == &check_jobs) {
+            report_note(exam->report, FAULT_NO_JOB_SOURCE,
+                        "Check=jobs is set, with neither slurmdbd nor a JobCompLoc that runs "
+                        "shealth-jobcomp");
+            return;
+        }
+    }
+    report_skip(exam->report, "nodes that fail jobs: %s", faults[FAULT_NO_JOB_SOURCE].fix);
 }
 
 /* Of a node that Slurm cannot reach either, no report is to be expected. */
@@ -149,8 +167,10 @@ void examine_shealth(struct exam *exam)
     request.command = "status";
     struct err err;
     AUTO_JSON json_t *status = query(exam->setup, &request, STEP_TIMEOUT, &err);
-    if (status || config_number(&exam->setup->config, "Mode"))
+    if (status || config_number(&exam->setup->config, "Mode")) {
         judge_power_saving(exam);
+        judge_job_source(exam);
+    }
     if (status) {
         AUTO_FREE char *aggregators = overview_aggregators(status);
         strings_add(&exam->report->examined, "shealth");

@@ -37,6 +37,7 @@ struct check_type {
     const char *target;  /* the key whose value completes the check's name */
     enum scope scope;    /* SCOPE_SHARED checks are also spread over the interval */
     bool own_hardware;   /* a fault is the node's own, unless many nodes say the very same */
+    bool by_aggregator;  /* no node runs it */
     int64_t min_timeout; /* lengthens the file's Timeout, but not the check's own */
 
     /* Adds the checks that run with no configuration, through checks_add(). */

@@ -171,7 +171,7 @@ void setup_plan(struct setup *setup, const char *node)
         if ((*type)->defaults)
             (*type)->defaults(setup, &all);
     vec_each (written, &setup->config.checks)
-        if (applies(setup, written) && all.count <= MAX_CHECKS)
+        if (!written->type->by_aggregator && applies(setup, written) && all.count <= MAX_CHECKS)
             apply_line(&all, written);
     if (all.count > MAX_CHECKS)
         vec_push(&setup->config.problems,
@@ -187,6 +187,45 @@ void setup_plan(struct setup *setup, const char *node)
             vec_push(&setup->checks, *check);
     }
     free(all.items);
+}
+
+static bool has_selector(const struct check *check)
+{
+    return check_text(check, "Nodes") || check_text(check, "ExceptNodes") ||
+           check_text(check, "Partitions") || check_text(check, "Features");
+}
+
+struct check setup_check_of(const struct setup *setup, const struct check_type *type,
+                            const char *node)
+{
+    struct setup view = *setup;
+    const struct check *last = NULL;
+    vec_each (written, &setup->config.checks) {
+        if (written->type != type)
+            continue;
+        if (has_selector(written) && !text_is(view.node.name, node))
+            slurm_conf_node_named(&setup->slurm, node, &view.node);
+        last = applies(&view, written) ? written : last;
+    }
+    struct check check;
+    struct err never;
+    check_init(&check, type);
+    values_set(&check.values, "Action", "warn", NULL, &never);
+    if (last)
+        values_overlay(&check.values, &last->values);
+    check.line = last ? last->line : NULL;
+    check_name(&check);
+    inherit(&check, &setup->config);
+    return check;
+}
+
+bool setup_is_off_everywhere(const struct setup *setup, const struct check_type *type)
+{
+    bool off = false;
+    vec_each (written, &setup->config.checks)
+        if (written->type == type)
+            off = text_is(check_text(written, "Action"), "off") && (off || !has_selector(written));
+    return off;
 }
 
 void setup_free(struct setup *setup)

@@ -31,6 +31,11 @@ struct setup *setup_view(const char *config_path) __attribute__((returns_nonnull
 struct setup *setup_view_strictly(const char *config_path);
 /* Chooses this node's checks. node may be NULL: then $SLURMD_NODENAME, then the host's name. */
 void setup_plan(struct setup *setup, const char *node);
+/* A check that the aggregator makes, as it is set for that node. It only warns, unless its line
+ * says otherwise. The caller frees it. */
+struct check setup_check_of(const struct setup *setup, const struct check_type *type,
+                            const char *node);
+bool setup_is_off_everywhere(const struct setup *setup, const struct check_type *type);
 void setup_free(struct setup *setup);
 void setup_free_at(struct setup **setup);
 

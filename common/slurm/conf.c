@@ -183,6 +183,16 @@ int slurm_conf_munge_ttl(const struct slurm_conf *conf)
     return (int)MIN(MAX(seconds, 0), INT_MAX);
 }
 
+bool slurm_conf_uses_slurmdbd(const struct slurm_conf *conf)
+{
+    return strcasestr(slurm_conf_get(conf, "AccountingStorageType", ""), "slurmdbd");
+}
+
+bool slurm_conf_has_jobcomp_script(const struct slurm_conf *conf)
+{
+    return strcasestr(slurm_conf_get(conf, "JobCompType", ""), "script");
+}
+
 bool slurm_conf_uses_munge(const struct slurm_conf *conf)
 {
     return strcasestr(slurm_conf_get(conf, "AuthType", "auth/munge"), "munge") != NULL;

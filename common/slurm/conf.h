@@ -55,6 +55,9 @@ char *slurm_conf_munge_socket(const struct slurm_conf *conf);
 /* AuthInfo's ttl in seconds, or 0 for munge's default. It is also how far clocks may differ. */
 int slurm_conf_munge_ttl(const struct slurm_conf *conf);
 bool slurm_conf_uses_munge(const struct slurm_conf *conf);
+bool slurm_conf_uses_slurmdbd(const struct slurm_conf *conf);
+/* Whether JobCompLoc is a script. It may be shealth-jobcomp, or call that. */
+bool slurm_conf_has_jobcomp_script(const struct slurm_conf *conf);
 /* The uid of SlurmUser or SlurmdUser; (uid_t)-1 if this host has no such user. May block. */
 uid_t slurm_conf_uid(const struct slurm_conf *conf, const char *key);
 /* Equal for files that differ only in comments, spacing and the letter case of keys. */

@@ -86,5 +86,7 @@ install -d %{buildroot}%{_sysconfdir}/shealth/conf.d
 
 %files aggregator
 %{_sbindir}/shealth-aggregator
+%{_sbindir}/shealth-jobcomp
 %{units}/shealth-aggregator.service
 %{_mandir}/man8/shealth-aggregator.8*
+%{_mandir}/man8/shealth-jobcomp.8*

@@ -47,5 +47,6 @@ without a signal. *SIGTERM* and *SIGINT* stop the aggregator, and leave every dr
 
 # SEE ALSO
 
-*shealth*(1), *shealth-agent*(8), @DOCDIR@/deploy.md, @DOCDIR@/policy.md, @DOCDIR@/security.md,
+*shealth*(1), *shealth-agent*(8), *shealth-jobcomp*(8),
+@DOCDIR@/deploy.md, @DOCDIR@/policy.md, @DOCDIR@/security.md,
 @DOCDIR@/monitoring.md

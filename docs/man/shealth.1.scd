@@ -30,8 +30,9 @@ Any user may use these, unless Slurm's *PrivateData* hides nodes.
 *map* [*--json*] [*--by* _GROUP_] [*--watch*] [_NODES_]
 	Draw every node as a cell.
 
-*why* [*--json*] _NODE_
-	Explain one node: what it reports, what was decided and why, and what happens next.
+*why* [*--json*] _NODE_|*--job* _ID_
+	Explain one node: what it reports, what was decided and why, and what happens next. Or explain
+	a job that has ended: was it the node?
 
 *log* [*--json*] [*--since* _TIME_] [*--until* _TIME_] [*--check* _CHECK_] [*--incident* _N_] [_NODES_]
 	Show the history.
@@ -42,7 +43,8 @@ Any user may use these, unless Slurm's *PrivateData* hides nodes.
 
 *jobs* [*--json*] [*--since* _TIME_] [*--until* _TIME_] [*--all*] [*--sacct* _FILE_] [_NODES_]
 	Name the nodes on which jobs fail that succeed elsewhere, and show each node's jobs of the last
-	day beside its peers'. With *--sacct* it needs no aggregator. See @DOCDIR@/jobs.md.
+	day beside its peers'. For _NODES_, also their latest jobs. With *--sacct* it needs no
+	aggregator. See @DOCDIR@/jobs.md, also for the JSON.
 
 *diff* [*--json*] [*--hostlist*] [_NODES_|*--csv* _FILE_ [*--lower*] [*--tolerance* _N%_]]
 	Show the nodes whose measurements are worse than their peers', or whose facts, such as the
@@ -142,6 +144,9 @@ These are for root, *SlurmUser* and *AdminUsers*.
 
 *--incident* _N_
 	The nodes, or the history, of this incident.
+
+*-j*, *--job* _ID_
+	A job as *sacct* names it, such as 17, 12_5 or 16+1. An array's number stands for its tasks.
 
 *-m*, *--message* _TEXT_
 	Why. It goes into the history and, for a drain, into Slurm's reason.
@@ -296,4 +301,4 @@ shealth status --json | jq -r '.nodes[] | select(.status == "fail").node'
 # SEE ALSO
 
 *shealth.conf*(5), *shealth-agent*(8), *shealth-aggregator*(8), *shealth-hook*(8),
-@DOCDIR@/deploy.md, @DOCDIR@/policy.md
+*shealth-jobcomp*(8), @DOCDIR@/deploy.md, @DOCDIR@/policy.md

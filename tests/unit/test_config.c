@@ -147,7 +147,7 @@ static void a_check_name_gives_its_type_and_every_type_a_probe(void **state)
     assert_null(check_type_of("diskette:/a"));
     assert_null(check_type_of(""));
     for (const struct check_type *const *type = check_types; *type; type++) {
-        assert_non_null(prober_of(*type));
+        assert_int_equal(!prober_of(*type), (*type)->by_aggregator);
         assert_int_equal((*type)->own_hardware,
                          text_list_has("cpu,memory,gpu,kernel", (*type)->name));
     }

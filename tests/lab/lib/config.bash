@@ -1,6 +1,7 @@
 # The files that every host's /etc starts with, and the environment of its processes.
 
 LAB_HOOK=/etc/shealth/hook
+LAB_JOBCOMP=/etc/shealth/jobcomp
 LAB_REST_TOKEN=/etc/shealth/slurm.token
 
 _write_etc() {
@@ -63,7 +64,9 @@ _write_keys() {
 # Slurm gives the hook no environment, and it must work without a PATH.
 _write_hook() {
     printf '#!/bin/sh\nexec /usr/bin/env %s /opt/shealth/bin/shealth-hook\n' \
-        "${LAB_ENVIRONMENT[*]:3}" >"$LAB$LAB_HOOK" && chmod 755 "$LAB$LAB_HOOK"
+        "${LAB_ENVIRONMENT[*]:3}" >"$LAB$LAB_HOOK" &&
+        sed s/shealth-hook/shealth-jobcomp/ "$LAB$LAB_HOOK" >"$LAB$LAB_JOBCOMP" &&
+        chmod 755 "$LAB$LAB_HOOK" "$LAB$LAB_JOBCOMP"
 }
 
 _write_rest_token() {
@@ -113,6 +116,9 @@ _slurm_conf() {
     done
     if [[ $LAB_BACKEND == rest ]]; then
         lines+=(AuthAltTypes=auth/jwt AuthAltParameters=jwt_key=/etc/slurm/jwt.key)
+    fi
+    if ((LAB_WITH_JOBCOMP)); then
+        lines+=(JobCompType=jobcomp/script "JobCompLoc=$LAB_JOBCOMP")
     fi
     if ((LAB_WITH_ACCOUNTING)); then
         lines+=(AccountingStorageType=accounting_storage/slurmdbd AccountingStorageHost=ctl)

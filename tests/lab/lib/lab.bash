@@ -17,6 +17,7 @@ source "$LAB_LIB/history.bash"
 source "$LAB_LIB/checks.bash"
 source "$LAB_LIB/faults.bash"
 source "$LAB_LIB/accounting.bash"
+source "$LAB_LIB/jobs.bash"
 source "$LAB_LIB/backup.bash"
 source "$LAB_LIB/browser.bash"
 source "$LAB_LIB/swarm.bash"
@@ -94,7 +95,7 @@ _require_lab() {
 _parse_cluster_options() {
     local count=3 i
     LAB_SLURM_LINES=() LAB_SHEALTH_LINES=() LAB_SLURM_HOOKS=() LAB_SHARES=()
-    LAB_WITH_AGENTS=1 LAB_WITH_AGGREGATOR=1 LAB_WITH_DNS=0 LAB_WITH_ACCOUNTING=0
+    LAB_WITH_AGENTS=1 LAB_WITH_AGGREGATOR=1 LAB_WITH_DNS=0 LAB_WITH_ACCOUNTING=0 LAB_WITH_JOBCOMP=0
     CONTROLLERS=(ctl) LAB_CONSOLE=ctl
     while (($#)); do
         case $1 in
@@ -105,6 +106,7 @@ _parse_cluster_options() {
         --share) LAB_SHARES+=("$2") && shift ;;
         --dns) LAB_WITH_DNS=1 ;;
         --accounting) LAB_WITH_ACCOUNTING=1 ;;
+        --jobcomp) LAB_WITH_JOBCOMP=1 ;;
         --backup) CONTROLLERS=(ctl ctl2) LAB_CONSOLE=ctl2 ;;
         --no-agents) LAB_WITH_AGENTS=0 ;;
         --no-aggregator) LAB_WITH_AGGREGATOR=0 ;;
