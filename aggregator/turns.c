@@ -107,7 +107,6 @@ void turns_start(struct context *shared)
     context->review = review;
     context->wake = wake;
     context->ask = ask;
-    context->doubt = standby_doubt;
     daemon_timer(context->loop, &tick_timer, NULL);
     daemon_timer(context->loop, &wake_timer, NULL);
     daemon_after(&tick_timer, 0, tick);

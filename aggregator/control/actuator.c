@@ -104,10 +104,11 @@ static void send_batch(struct change *first, size_t count)
 
 static void send_all(struct changes *changes)
 {
-    if (context->doubt()) {
+    const char *doubt = store_doubt(context->store);
+    if (doubt) {
         vec_each (change, changes)
             changes_back_off(context->fleet, change->node, clock_steady());
-        note_error(context->doubt());
+        note_error(doubt);
         finish();
         return;
     }

@@ -21,8 +21,6 @@ struct context {
     void (*wake)(void);
     /* Has the node's agent run one check now. */
     void (*ask)(struct node *node, const struct fleet_check *check);
-    /* Why Slurm must not be changed at this moment, or NULL: one aggregator acts at a time. */
-    const char *(*doubt)(void);
 };
 
 void context_notice(const struct context *context, const char *name, enum health status,

@@ -72,7 +72,7 @@ void store_guard(struct store *store, const char *(*doubt)(void))
     store->doubt = doubt;
 }
 
-static const char *doubt_of(const struct store *store)
+const char *store_doubt(const struct store *store)
 {
     return store->doubt ? store->doubt() : NULL;
 }
@@ -164,7 +164,7 @@ static void on_written(void *data)
     fleet_notice(store->fleet, "journal", &notice, now);
     store->write.began_at = 0;
     store->writes_done++;
-    tell_waiters(store, failed ? err.text : doubt_of(store));
+    tell_waiters(store, failed ? err.text : store_doubt(store));
     if (store->waiters.count)
         start_writing(store);
     start_reading(store);
@@ -174,7 +174,7 @@ static void start_writing(struct store *store)
 {
     if (store->write.began_at)
         return;
-    const char *doubt = doubt_of(store);
+    const char *doubt = store_doubt(store);
     if (doubt || (!snapshot_take(store->fleet, &store->write.snapshot) && !store->prune_before)) {
         store->writes_done++;
         tell_waiters(store, doubt);

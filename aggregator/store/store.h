@@ -12,6 +12,8 @@ struct store *store_open(uv_loop_t *loop, const char *directory, struct fleet *f
 /* While doubt() gives a reason, no write begins, and none counts as done: another aggregator may
  * have copied the journal already. */
 void store_guard(struct store *store, const char *(*doubt)(void));
+/* That reason, or NULL. Slurm must not be changed meanwhile either. */
+const char *store_doubt(const struct store *store);
 /* Saves what is unsaved, and now and then deletes history that is older than keep. */
 void store_tick(struct store *store, int64_t keep, int64_t now);
 
