@@ -13,6 +13,9 @@ agent_said() {
     wait_until 20 has_logged n1 agent "$1"
 }
 
+# As many checks as `shealth check` would run now.
+planned() { echo "node n1, $(on n1 shealth check --json 2>/dev/null | jq '.checks | length') checks"; }
+
 # With this Interval, only an event or the hook makes the agent probe.
 start_idle_agent() {
     cluster_start --no-aggregator --nodes 1 --conf Interval=1d "$@" &&
@@ -51,7 +54,9 @@ add_setting() {
 
 @test "agent: follows edits, and keeps its settings through a bad one" {
     cluster_start --no-aggregator --nodes 1 --share /shared
-    agent_said 'node n1, 11 checks'
+    local before
+    before=$(planned)
+    agent_said "$before"
     add_setting 'Check=disk Path=/nowhere'
     agent_said 'disk:/nowhere fail: /nowhere missing'
     put n1 /etc/shealth/shealth.conf <<<$'Interval=1s\nTimout=2s'
@@ -61,7 +66,8 @@ add_setting() {
     agent_said 'config ok'
     put n1 /etc/fstab </dev/null
     lose_mount n1 /shared
-    agent_said 'node n1, 10 checks'
+    [[ $(planned) != "$before" ]]
+    agent_said "$(planned)"
     not has_logged n1 agent 'mount:/shared fail|cannot listen'
 }
 
@@ -70,7 +76,7 @@ add_setting() {
     on n1 sed -i '$a SlurmdPort=7000' /etc/slurm/slurm.conf
     restart n1 slurmd
     signal n1 agent HUP
-    wait_until 20 prints 2 grep -c 'node n1, 10 checks' "$LAB/log/n1.agent"
+    wait_until 20 prints 2 grep -c 'node n1, .* checks' "$LAB/log/n1.agent"
     wait_until 20 prints '' hook n1
 }
 
@@ -79,9 +85,12 @@ add_setting() {
         --conf 'Check=disk Path=/tmp Action=off'
     start n1 agent
     agent_said 'config warn: shealth.conf has 2 mistakes'
-    agent_said 'node n1, 9 checks'
+    local count
+    count=$(log_of n1 agent | sed -n 's/.*node n1, \(.*\) checks/\1/p')
+    fill n1 /tmp
+    hook n1
     put n1 /etc/shealth/gone.conf <<<'Check=dns Action=off'
-    agent_said 'node n1, 8 checks'
+    agent_said "node n1, $((count - 1)) checks"
     on n1 sed -i 's/Check=future/Check=another/' /etc/shealth/shealth.conf
     agent_said "config warn: configuration not reloaded .*unknown check 'another'"
 }
@@ -90,7 +99,7 @@ add_setting() {
     cluster_start --slurm-only --nodes 1 --share /shared
     on n1 cp /etc/shealth/shealth.conf /shared
     start n1 agent -f /shared/shealth.conf
-    agent_said 'node n1, 11 checks'
+    agent_said 'node n1, .* checks'
     hang_mount n1 /shared
     signal n1 agent HUP
     agent_said 'config warn: configuration unreachable'

@@ -114,7 +114,7 @@ wakes_under() { (($(wakes) < $1)); }
     cluster_start --nodes 1 --no-aggregator --conf 'Check=link Interface=eth0 Mtu=1500' \
         --conf "Check=kernel Interval=1h Fatal=\"$name.* entered promiscuous\" FatalXids=none OnMachineCheck=off OnIoError=off OnReadOnly=off"
     on n1 test -r /dev/kmsg || skip "there is no kernel log"
-    wait_until 20 on n1 sh -c 'test -s /run/shealth/kernel-*'
+    wait_until 20 on n1 sh -c 'test -s /run/shealth/kernel-????????????????'
     on n1 ip link add "$name" type bridge
     on n1 ip link set "$name" promisc on
     wait_until 20 has_logged n1 agent "kernel fail: kernel error .*$name"
