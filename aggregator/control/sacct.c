@@ -6,19 +6,23 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "aggregator/control/slurm.h"
 #include "aggregator/control/slurm_command.h"
 #include "common/text.h"
 
 #define SACCT_TIMEOUT MINUTE
 #define OVERLAP MINUTE /* slurmdbd may get jobs a little out of order */
+#define OWNER_PATIENCE (15 * SECOND)
 #define ENDED_STATES "--state=CD,F,NF,CA,TO,OOM,PR,RQ,BF,DL"
 /* However slow slurmdbd is, it works for us a small share of the time. */
 enum { REST_FACTOR = 5, FAILURES_TO_NOTICE = 2 };
+enum { MAX_ASKED = 1000 };
 
 static struct {
     bool running;
     int64_t began_at, rested_at;
-    int64_t last_end; /* of the jobs that sacct has shown */
+    int64_t last_end;         /* of the jobs that sacct has shown */
+    struct job_records batch; /* those not taken before, in the order in which they ended */
     unsigned failures;
     /* sacct escapes nothing. A job's name could pose as other users' jobs, if it knew this. */
     char delimiter[sizeof "|0123456789abcdef|"];
@@ -26,56 +30,129 @@ static struct {
 
 static int by_end(const void *left, const void *right)
 {
-    const struct job *a = left, *b = right;
+    const struct job *a = &(*(struct job_record *const *)left)->job;
+    const struct job *b = &(*(struct job_record *const *)right)->job;
     if (a->end != b->end)
         return a->end < b->end ? -1 : 1;
     return (a->number > b->number) - (a->number < b->number);
 }
 
-static int take_jobs(struct fleet *fleet, char *output, struct err *err)
+static int read_batch(const struct fleet *fleet, char *output, struct err *err)
 {
     struct sacct sacct;
     sacct_init(&sacct);
     sacct.table.name = "sacct";
     sacct.table.delimiter = poller.delimiter;
-    VEC(struct job) jobs = {0};
+    int64_t wall_now = clock_wall();
     int got = 0;
     for (char *line; got >= 0 && (line = strsep(&output, "\n"));) {
         struct job job;
-        if ((got = slurm_table_take(&sacct.table, line, err)) > 0 &&
-            (got = sacct_job(&sacct, &job, err)) > 0)
-            vec_push(&jobs, job);
+        if ((got = slurm_table_take(&sacct.table, line, err)) <= 0 ||
+            (got = sacct_job(&sacct, &job, err)) <= 0)
+            continue;
+        poller.last_end = MAX(poller.last_end, MIN(job.end, wall_now));
+        if (job.start && !seen_jobs_have(&fleet->jobs.seen, &job))
+            vec_push(&poller.batch, job_record_of(&job));
     }
-    if (jobs.count)
-        qsort(jobs.items, jobs.count, sizeof *jobs.items, by_end);
-    int64_t now = clock_steady(), wall_now = clock_wall();
-    vec_each (job, &jobs) {
-        poller.last_end = MAX(poller.last_end, MIN(job->end, wall_now));
-        jobs_take(fleet, job, now, wall_now);
-    }
-    free(jobs.items);
+    if (poller.batch.count)
+        qsort(poller.batch.items, poller.batch.count, sizeof(struct job_record *), by_end);
     slurm_table_free(&sacct.table);
     return got;
 }
 
-static void on_output(void *owner, char *output, const char *error)
+/* Older releases of slurmctld send a job's start up to five seconds late. If its end gets to
+ * slurmdbd first, it is root's job until then, and one user would count as two. */
+static bool lacks_owner(const struct job *job)
 {
-    struct context *context = owner;
-    struct err err;
-    int64_t now = clock_steady();
+    return job->uid == 0 && text_is(job->name, "allocation");
+}
+
+/* The next call shows again what is left out here. */
+static void take_batch(struct context *context)
+{
+    int64_t now = clock_steady(), wall_now = clock_wall();
+    vec_each (record, &poller.batch) {
+        const struct job *job = &(*record)->job;
+        if (context->stopping || (lacks_owner(job) && llabs(wall_now - job->end) < OWNER_PATIENCE))
+            break;
+        if (!lacks_owner(job))
+            jobs_take(context->fleet, job, now, wall_now);
+    }
+    job_records_free(&poller.batch);
+    poller.batch = (struct job_records){0};
     poller.running = false;
     poller.rested_at = now + MIN(REST_FACTOR * (now - poller.began_at), MINUTE);
-    if (context->stopping)
+    if (!context->stopping)
+        context->wake();
+}
+
+/* NUMBER|UID|USER|ID|NAME */
+static void take_owner(char *line)
+{
+    const char *number = strsep(&line, "|"), *uid = strsep(&line, "|");
+    const char *user = strsep(&line, "|"), *id = strsep(&line, "|");
+    if (!line)
         return;
-    if (!error && take_jobs(context->fleet, output, &err) < 0)
-        error = err.text;
+    unsigned long wanted = strtoul(number, NULL, 10);
+    vec_each (record, &poller.batch) {
+        if ((*record)->job.number != wanted || !lacks_owner(&(*record)->job))
+            continue;
+        AUTO_FREE struct job_record *before = *record;
+        struct job job = before->job;
+        job.uid = (uint32_t)strtoul(uid, NULL, 10);
+        job.user = user;
+        job.id = id;
+        job.name = line;
+        *record = job_record_of(&job);
+    }
+}
+
+static void on_owners(void *context, char *output, const char *error)
+{
+    for (char *line; !error && (line = strsep(&output, "\n"));)
+        if (text_after(line, poller.delimiter))
+            take_owner(line + strlen(poller.delimiter));
+    take_batch(context);
+}
+
+/* squeue knows the owners at once, but reads all of slurmctld's jobs. So it is asked only if a
+ * drain may depend on them. Returns whether it was. */
+static bool ask_for_owners(struct context *context)
+{
+    AUTO_STRINGS struct strings numbers = {0};
+    vec_each (record, &poller.batch)
+        if (lacks_owner(&(*record)->job) && numbers.count < MAX_ASKED)
+            vec_push(&numbers, xformat("%u", (*record)->job.number));
+    if (!numbers.count || !jobs_may_cause_drain(context->fleet, &poller.batch))
+        return false;
+    AUTO_FREE char *list = strings_join(&numbers, ",");
+    AUTO_FREE char *format = xformat("--format=%s%%A|%%U|%%u|%%i|%%j", poller.delimiter);
+    const char *argv[] = {"squeue", "--local", "--all", "--noheader", "--states=all",
+                          format,   "--jobs",  list,    NULL};
+    slurm_command_run(context, argv, SLURM_TIMEOUT, NULL, on_owners, context);
+    return true;
+}
+
+static void note_outcome(struct context *context, const char *error)
+{
     poller.failures = error ? poller.failures + 1 : 0;
     if (!error)
         context_notice(context, "sacct", HEALTH_OK, "sacct answers", "%s", "");
     else if (poller.failures >= FAILURES_TO_NOTICE)
         context_notice(context, "sacct", HEALTH_WARN, "sacct does not tell how jobs end", "%s",
                        error);
-    context->wake();
+}
+
+static void on_output(void *owner, char *output, const char *error)
+{
+    struct context *context = owner;
+    struct err err;
+    if (!error && read_batch(context->fleet, output, &err) < 0)
+        error = err.text;
+    if (!context->stopping)
+        note_outcome(context, error);
+    if (context->stopping || !ask_for_owners(context))
+        take_batch(context);
 }
 
 /* While shealth-jobcomp reports, sacct only fills its gaps. */

@@ -65,12 +65,24 @@ static uint64_t *place_of(const struct seen_generation *generation, uint64_t key
     return &generation->keys[at];
 }
 
+/* The attempts of a requeued job have one number, but not one start. */
+static uint64_t key_of(const struct job *job)
+{
+    return (uint64_t)job->number << 32 | (uint32_t)(job->start / SECOND);
+}
+
+bool seen_jobs_have(const struct seen_jobs *seen, const struct job *job)
+{
+    uint64_t key = key_of(job);
+    return job->end <= seen->forgotten_until ||
+           (seen->older.keys && *place_of(&seen->older, key)) ||
+           (seen->newer.keys && *place_of(&seen->newer, key));
+}
+
 bool seen_jobs_add(struct seen_jobs *seen, const struct job *job)
 {
-    /* The attempts of a requeued job have one number, but not one start. */
-    uint64_t key = (uint64_t)job->number << 32 | (uint32_t)(job->start / SECOND);
-    if (job->end <= seen->forgotten_until || (seen->older.keys && *place_of(&seen->older, key)) ||
-        (seen->newer.keys && *place_of(&seen->newer, key)))
+    uint64_t key = key_of(job);
+    if (seen_jobs_have(seen, job))
         return false;
     if (seen->newer.count == GENERATION) {
         seen->forgotten_until = MAX(seen->forgotten_until, seen->older.last_end);

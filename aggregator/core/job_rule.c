@@ -12,7 +12,6 @@
 #define CHANCE 0.01       /* of a false suspect on any one day */
 
 enum {
-    MIN_FAILURES = 3,
     /* Of the user's latest jobs elsewhere, at least three and four fifths must have completed. */
     WITNESSES = 10,
     MIN_COMPLETED = 3,
@@ -128,7 +127,7 @@ static bool fails_several_users(const struct job_node *node)
 {
     vec_each (failure, &node->failures)
         if (failure->user != node->failures.items[0].user)
-            return node->failures.count >= MIN_FAILURES;
+            return node->failures.count >= MIN_JOB_FAILURES;
     return false;
 }
 
@@ -282,12 +281,13 @@ struct job_verdict job_rule_verdict(const struct job_rule *rule, const struct jo
         verdict.last = failure->end;
     }
     /* Of three in a row, one may lack witnesses. */
-    verdict.suspect = verdict.users && node->failures.count >= MIN_FAILURES &&
-                      verdict.failed >= MIN_FAILURES - 1 && is_beyond_chance(rule, verdict.failed);
+    verdict.suspect = verdict.users && node->failures.count >= MIN_JOB_FAILURES &&
+                      verdict.failed >= MIN_JOB_FAILURES - 1 &&
+                      is_beyond_chance(rule, verdict.failed);
     return verdict;
 }
 
 bool job_verdict_may_drain(const struct job_verdict *verdict, size_t min_users)
 {
-    return verdict->suspect && verdict->failed >= MIN_FAILURES && verdict->users >= min_users;
+    return verdict->suspect && verdict->failed >= MIN_JOB_FAILURES && verdict->users >= min_users;
 }

@@ -13,7 +13,7 @@
 #define QUICK_FAILURE MINUTE
 #define JOB_EVIDENCE_LIFE DAY
 
-enum { DEFAULT_MIN_USERS = 2 };
+enum { DEFAULT_MIN_USERS = 2, MIN_JOB_FAILURES = 3 };
 
 struct job_failure {
     char id[JOB_ID_SIZE];

@@ -230,6 +230,31 @@ void jobs_take(struct fleet *fleet, const struct job *job, int64_t now, int64_t 
         free(record);
 }
 
+static struct node *node_failed_by(const struct fleet *fleet, const struct job *job)
+{
+    return job_failed_quickly(job_outcome(job->state), job->start, job->end)
+               ? fleet_find(fleet, job->nodes)
+               : NULL;
+}
+
+bool jobs_may_cause_drain(struct fleet *fleet, const struct job_records *records)
+{
+    bool may = false;
+    vec_each (record, records) {
+        struct node *node = node_failed_by(fleet, &(*record)->job);
+        if (!node || node->claim || !settings_of(fleet, node)->may_drain)
+            continue;
+        const struct job_node *known = job_rule_find(&fleet->jobs.rule, node->name);
+        may |= ++node->jobs.coming + (known ? known->failures.count : 0) >= MIN_JOB_FAILURES;
+    }
+    vec_each (record, records) {
+        struct node *node = node_failed_by(fleet, &(*record)->job);
+        if (node)
+            node->jobs.coming = 0;
+    }
+    return may;
+}
+
 void jobs_restore(struct fleet *fleet, const struct job_record *record)
 {
     struct err ignored;

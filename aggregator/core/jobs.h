@@ -49,6 +49,7 @@ struct node_jobs {
     /* From its Check=jobs line, once .configured is set. */
     bool configured, off, may_drain, drain_in_incident;
     unsigned min_users;
+    unsigned coming;          /* for jobs_may_cause_drain() to count in */
     int64_t other_failure_at; /* another check was last seen to fail */
 };
 
@@ -58,6 +59,8 @@ void jobs_configure(struct fleet *fleet, const struct setup *setup, int64_t now)
 bool jobs_are_wanted(const struct fleet *fleet);
 /* Takes a job that has ended. One that was taken before, or never started, is ignored. */
 void jobs_take(struct fleet *fleet, const struct job *job, int64_t now, int64_t wall_now);
+/* Whether taking these could drain a node, if they are the right users'. */
+bool jobs_may_cause_drain(struct fleet *fleet, const struct job_records *records);
 void jobs_heard_jobcomp(struct fleet *fleet, int64_t now);
 /* Call often: it lets evidence lapse, and leaves failures to the checks that explain them. */
 void jobs_age(struct fleet *fleet, int64_t now, int64_t wall_now);
@@ -76,3 +79,4 @@ void jobs_free(struct jobs *jobs);
 struct job_record *job_record_of(const struct job *job);
 /* Notes the attempt, and returns whether it is new. */
 bool seen_jobs_add(struct seen_jobs *seen, const struct job *job);
+bool seen_jobs_have(const struct seen_jobs *seen, const struct job *job);

@@ -95,6 +95,18 @@ loses_few_of_100_jobs() {
     prints '' events_of drain
 }
 
+# Slurm 22.05 records a short job as root's, until its start reaches slurmdbd too.
+# bats test_tags=slow
+@test "one user's jobs are that user's alone, also when sacct is asked at once" {
+    cluster_start --accounting "${DRAINS[@]}"
+    run_as user n1 12 true
+    run_as user n2 12 false
+    wait_until 30 knows_jobs 24
+    prints 'n2 warn 12 1' jobs_say '.suspects[] | "\(.node) \(.status) \(.failed) \(.users)"'
+    prints user jobs_say '[.recent[].user] | unique | join(" ")' 'n[1-2]'
+    in_service n2
+}
+
 # bats test_tags=slow
 @test "observe mode, a mute and MinUsers hold back a drain for jobs" {
     cluster_start --nodes 4 --jobcomp --conf Mode=observe "${DRAINS[@]}" \
