@@ -110,6 +110,13 @@ void snapshot_release(struct fleet *fleet, struct snapshot *snapshot, bool writt
     free(snapshot->mutes.items);
 }
 
+void snapshot_all_unsaved(struct fleet *fleet)
+{
+    fleet->unsaved = true;
+    vec_each (node, &fleet->nodes)
+        (*node)->unsaved = true;
+}
+
 void restore_node(struct fleet *fleet, const struct node *stored)
 {
     struct node *node = fleet_node(fleet, stored->name);

@@ -22,6 +22,9 @@ bool snapshot_take(struct fleet *fleet, struct snapshot *snapshot);
 /* What was not written is unsaved again. */
 void snapshot_release(struct fleet *fleet, struct snapshot *snapshot, bool written, int64_t now);
 
+/* The journal has lost what it was given. */
+void snapshot_all_unsaved(struct fleet *fleet);
+
 /* These load an empty fleet, in this order, and copy what they are given. */
 void restore_node(struct fleet *fleet, const struct node *stored);
 void restore_finding(struct fleet *fleet, const char *node, const char *check,

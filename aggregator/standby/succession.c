@@ -154,8 +154,11 @@ static int check_journal(const struct succession *succession, const struct surve
                        succession->state_dir, holder->host);
     /* Journal 0 is made by whoever first opens it. */
     if (holder && holder->record.journal > 0 && !survey->has_journal)
-        return err_set(err, "StateDir %s lacks journal.%" PRId64 ", which %s held last",
-                       succession->state_dir, holder->record.journal, holder->host);
+        return err_set(
+            err,
+            "StateDir %s lacks journal.%" PRId64
+            ", which %s held last; mount or restore it, or make that directory to start afresh",
+            succession->state_dir, holder->record.journal, holder->host);
     return 0;
 }
 

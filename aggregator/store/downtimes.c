@@ -60,15 +60,21 @@ void downtimes_load(struct sql *sql, struct fleet *fleet)
                                          .since = row_past(row, "since")});
 }
 
+int64_t downtimes_covered_since(struct sql *sql, int64_t length)
+{
+    int64_t covered = 0, since = 0;
+    EACH_ROW (row, sql, "SELECT began, ended FROM coverage ORDER BY began DESC", "") {
+        covered += row_number(row, "ended") - row_number(row, "began");
+        if (covered > length && !since)
+            since = row_number(row, "began") + covered - length;
+    }
+    return since;
+}
+
 /* Five years of data, not of the clock: one that is far ahead deletes nothing. */
 void downtimes_prune(struct sql *sql)
 {
-    int64_t kept = 0, before = 0;
-    EACH_ROW (row, sql, "SELECT began, ended FROM coverage ORDER BY began DESC", "") {
-        kept += row_number(row, "ended") - row_number(row, "began");
-        if (kept > KEEP && !before)
-            before = row_number(row, "began") + kept - KEEP;
-    }
+    int64_t before = downtimes_covered_since(sql, KEEP);
     if (!before)
         return;
     RUN(sql,

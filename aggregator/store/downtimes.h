@@ -15,3 +15,6 @@ int downtimes_read(struct sql *sql, const struct history_filter *filter, int64_t
                    struct outages *outages, struct err *err);
 /* Until then the data is from an earlier release, which knew only its own drains. 0 if none is. */
 int64_t downtimes_only_ours_until(struct sql *sql);
+
+/* The time of day since which Slurm has been watched for this long in all, or 0 if it has not. */
+int64_t downtimes_covered_since(struct sql *sql, int64_t length);

@@ -13,8 +13,6 @@
 #include "common/text.h"
 
 #define PREFIX "journal."
-#define DATABASE "shealth.db"
-#define WAL DATABASE "-wal"
 enum { WAL_HEADER_SIZE = 32, PIECE = 1 << 26 };
 
 char *journal_directory(const char *state_dir, int64_t number)
@@ -32,16 +30,27 @@ bool journal_exists(const char *state_dir, int64_t number)
 {
     AUTO_FREE char *path = journal_directory(state_dir, number);
     AUTO_CLOSE int directory = open_directory(path);
-    return directory >= 0 && (number || faccessat(directory, DATABASE, F_OK, 0) == 0);
+    return directory >= 0 && (number || faccessat(directory, JOURNAL_DATABASE, F_OK, 0) == 0 ||
+                              faccessat(directory, JOURNAL_SPARE, F_OK, 0) == 0);
+}
+
+static void remove_file(const char *directory, const char *name)
+{
+    AUTO_FREE char *path = xformat("%s/%s", directory, name);
+    unlink(path);
+}
+
+void journal_remove_database(const char *directory)
+{
+    remove_file(directory, JOURNAL_DATABASE);
+    remove_file(directory, JOURNAL_WAL);
+    remove_file(directory, JOURNAL_DATABASE "-shm");
 }
 
 static void remove_journal(const char *directory)
 {
-    static const char *const files[] = {DATABASE, WAL, DATABASE "-shm"};
-    for (size_t i = 0; i < LENGTH(files); i++) {
-        AUTO_FREE char *path = xformat("%s/%s", directory, files[i]);
-        unlink(path);
-    }
+    journal_remove_database(directory);
+    remove_file(directory, JOURNAL_SPARE);
 }
 
 /* Deletes journals and unfinished copies below this number, and returns the highest that is left.
@@ -97,7 +106,7 @@ struct wal_header {
 static struct wal_header wal_header_in(int directory)
 {
     struct wal_header header = {0};
-    AUTO_CLOSE int fd = openat(directory, WAL, O_RDONLY | O_CLOEXEC);
+    AUTO_CLOSE int fd = openat(directory, JOURNAL_WAL, O_RDONLY | O_CLOEXEC);
     return read(fd, header.bytes, sizeof header.bytes) < 0 ? (struct wal_header){0} : header;
 }
 
@@ -108,7 +117,8 @@ static int copy_files(const char *source, const char *target, struct err *err)
 {
     AUTO_CLOSE int from = open_directory(source), to = open_directory(target);
     struct wal_header before = wal_header_in(from);
-    if (from < 0 || to < 0 || copy_file(from, to, DATABASE) < 0 || copy_file(from, to, WAL) < 0)
+    if (from < 0 || to < 0 || copy_file(from, to, JOURNAL_DATABASE) < 0 ||
+        copy_file(from, to, JOURNAL_WAL) < 0 || copy_file(from, to, JOURNAL_SPARE) < 0)
         return err_system(err, "cannot copy the journal from %s to %s", source, target);
     struct wal_header after = wal_header_in(from);
     if (memcmp(&before, &after, sizeof before) != 0)

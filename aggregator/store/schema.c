@@ -64,7 +64,7 @@ static int inspect(struct sql *sql, struct err *err)
     if (!sound || code == SQLITE_CORRUPT || code == SQLITE_NOTADB)
         return err_set(err,
                        "%s is damaged, and is left as it is. Restore it, or move it away to "
-                       "start afresh: nodes that shealth has drained must then be resumed by hand",
+                       "go on without the history",
                        sql->path);
     int version = (int)sql_number(sql, "PRAGMA user_version");
     if (sql_number(sql, "PRAGMA application_id") != APPLICATION_ID &&
@@ -87,11 +87,11 @@ int schema_update(struct sql *sql, struct err *err)
     sqlite3_db_config(sql->db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, NULL);
     sql_execute(sql, "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
                      "PRAGMA journal_size_limit = 4194304");
-    for (; version < (int)LENGTH(migrations); version++) {
+    for (int next = version; next < (int)LENGTH(migrations); next++) {
         AUTO_FREE char *text =
             xformat("BEGIN; %s PRAGMA user_version = %d; PRAGMA application_id = %d; COMMIT",
-                    migrations[version], version + 1, APPLICATION_ID);
+                    migrations[next], next + 1, APPLICATION_ID);
         sql_execute(sql, text);
     }
-    return sql_outcome(sql, err);
+    return sql_outcome(sql, err) < 0 ? -1 : version;
 }

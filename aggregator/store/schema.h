@@ -8,5 +8,6 @@
 #define OFFENCE \
     "(kind IN ('drain', 'would-drain') OR onset) AND node IS NOT NULL AND check_name IS NOT NULL"
 
-/* A file that is damaged, foreign or from a later release is refused and left as it is. */
+/* A file that is damaged, foreign or from a later release is refused and left as it is.
+ * Returns the format that it had, which is 0 if it is new. */
 int schema_update(struct sql *sql, struct err *err);

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
+#include <unistd.h>
 
 #include "common/clock.h"
 
@@ -101,6 +102,23 @@ int64_t sql_number(struct sql *sql, const char *text)
     EACH_ROW (row, sql, text, "")
         number = sqlite3_column_int64(row, 0);
     return number;
+}
+
+int sql_copy(struct sql *sql, const char *database, const char *path, struct err *err)
+{
+    CLEANUP(sql_close) struct sql copy;
+    unlink(path);
+    if (sql_open(&copy, path, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, err) < 0)
+        return SQLITE_CANTOPEN;
+    sql_execute(&copy, "PRAGMA journal_mode = OFF");
+    sqlite3_backup *backup = sqlite3_backup_init(copy.db, "main", sql->db, database);
+    int code = backup ? sqlite3_backup_step(backup, -1) : sqlite3_errcode(copy.db);
+    sqlite3_backup_finish(backup);
+    if (code == SQLITE_DONE)
+        return SQLITE_OK;
+    unlink(path);
+    err_set(err, "cannot write %s: %s", path, sqlite3_errstr(code));
+    return code;
 }
 
 static int position_of(sqlite3_stmt *row, const char *column)

@@ -36,6 +36,9 @@ void sql_execute(struct sql *sql, const char *text);
 /* The first column of the last row, or 0. */
 int64_t sql_number(struct sql *sql, const char *text);
 
+/* Writes a database of the connection ("main") to a new file. Returns SQLite's code. */
+int sql_copy(struct sql *sql, const char *database, const char *path, struct err *err);
+
 /* Columns, by name. The text lasts until the next row, and is not to be changed. */
 char *row_text(sqlite3_stmt *row, const char *column);
 int64_t row_number(sqlite3_stmt *row, const char *column);

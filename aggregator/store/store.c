@@ -7,12 +7,14 @@
 #include <sys/resource.h>
 
 #include "aggregator/store/journal.h"
+#include "aggregator/store/loss.h"
 #include "aggregator/store/sql.h"
 #include "common/background.h"
 #include "common/log.h"
 #include "common/units.h"
 
 #define PRUNE_PERIOD MINUTE
+#define UPKEEP_PERIOD (5 * SECOND) /* a look at the files, and a new spare */
 #define SLOW_WRITE (10 * SECOND)
 #define WAIT_FOR_WRITE SECOND    /* then a question is answered from what is stored */
 #define READ_LIMIT (12 * SECOND) /* the CLI gives up soon after */
@@ -33,6 +35,12 @@ struct inquiry {
     bool failed;
 };
 
+/* What the next write does besides. */
+struct chores {
+    bool upkeep;
+    int64_t keep; /* delete the history beyond this; or 0 */
+};
+
 struct store {
     uv_loop_t *loop;
     struct fleet *fleet;
@@ -43,13 +51,16 @@ struct store {
 
     uint64_t writes_done;
     VEC(struct waiter) waiters;
-    int64_t pruned_at, prune_before;
+    int64_t pruned_at, upkept_at;
+    struct chores chores;
+    struct loss loss;
     /* The writing thread's, while began_at is set. */
     struct {
-        int64_t began_at, prune_before;
+        int64_t began_at;
+        struct chores chores;
         struct snapshot snapshot;
         struct err err;
-        bool failed;
+        bool failed, mended;
     } write;
 
     VEC(struct inquiry *) questions; /* oldest first */
@@ -64,6 +75,9 @@ struct store *store_open(uv_loop_t *loop, const char *directory, struct fleet *f
         return NULL;
     struct store *store = xcalloc(1, sizeof *store);
     *store = (struct store){loop, fleet, journal, xstrdup(journal_path(journal))};
+    store->loss = (struct loss){store->path, journal_origin(journal), clock_steady()};
+    if (store->loss.origin == JOURNAL_NEW)
+        log_info("%s is new: there is no history, and no drain is shealth's", store->path);
     return store;
 }
 
@@ -123,14 +137,28 @@ static void start_reading(struct store *store)
     }
 }
 
+static int write_snapshot(struct store *store, struct err *err)
+{
+    int mended = journal_mend(store->journal, err);
+    store->write.mended = mended > 0;
+    if (mended > 0 && journal_origin(store->journal) == JOURNAL_EMPTIED)
+        return err_set(err, "%s was deleted, and is being written again", store->path);
+    return mended < 0 ? -1 : journal_write(store->journal, &store->write.snapshot, err);
+}
+
 static void write_on_thread(void *data)
 {
     struct store *store = data;
     struct err err;
-    store->write.failed = journal_write(store->journal, &store->write.snapshot, &store->write.err);
-    if (store->write.prune_before && !store->write.failed &&
-        journal_prune(store->journal, store->write.prune_before, &err) < 0)
+    store->write.failed = write_snapshot(store, &store->write.err);
+    if (store->write.failed)
+        return;
+    if (store->write.chores.keep &&
+        journal_prune(store->journal, store->write.chores.keep, &err) < 0)
         log_warning("cannot delete old history: %s", err.text);
+    /* A disk that refuses the spare refuses the journal too, and that is shown. */
+    if (store->write.chores.upkeep)
+        journal_save_spare(store->journal, &err);
 }
 
 static void tell_waiters(struct store *store, const char *error)
@@ -157,6 +185,11 @@ static void on_written(void *data)
     bool failed = store->write.failed;
     struct result notice = {0};
     snapshot_release(store->fleet, &store->write.snapshot, !failed, now);
+    if (store->write.mended) {
+        store->loss = (struct loss){store->path, journal_origin(store->journal), now};
+        snapshot_all_unsaved(store->fleet);
+        loss_tell(&store->loss, store->fleet, now);
+    }
     if (failed)
         result_set(&notice, HEALTH_FAIL, "the journal cannot be written, so nothing is changed",
                    "%s", err.text);
@@ -175,15 +208,15 @@ static void start_writing(struct store *store)
     if (store->write.began_at)
         return;
     const char *doubt = store_doubt(store);
-    if (doubt || (!snapshot_take(store->fleet, &store->write.snapshot) && !store->prune_before)) {
+    if (doubt || (!snapshot_take(store->fleet, &store->write.snapshot) && !store->chores.upkeep)) {
         store->writes_done++;
         tell_waiters(store, doubt);
         start_reading(store);
         return;
     }
     store->write.began_at = clock_steady();
-    store->write.prune_before = store->prune_before;
-    store->prune_before = 0;
+    store->write.chores = store->chores;
+    store->chores = (struct chores){0};
     background_run(store->loop, write_on_thread, on_written, store);
 }
 
@@ -228,8 +261,12 @@ void store_tick(struct store *store, int64_t keep, int64_t now)
     }
     if (now - store->pruned_at >= PRUNE_PERIOD) {
         store->pruned_at = now;
-        /* By the earlier of the two clocks, so that a step into the future deletes nothing. */
-        store->prune_before = MIN(now, clock_wall()) - keep;
+        store->chores.keep = keep;
+    }
+    if (now - store->upkept_at >= UPKEEP_PERIOD) {
+        store->upkept_at = now;
+        store->chores.upkeep = true;
+        loss_tell(&store->loss, store->fleet, now);
     }
     start_writing(store);
     start_reading(store);
@@ -237,7 +274,7 @@ void store_tick(struct store *store, int64_t keep, int64_t now)
 
 void store_stop(struct store *store)
 {
-    store->stopping = true;
+    store->stopping = store->chores.upkeep = true;
     store_save(store, ignore, NULL);
     start_reading(store);
 }

@@ -14,7 +14,8 @@ struct store *store_open(uv_loop_t *loop, const char *directory, struct fleet *f
 void store_guard(struct store *store, const char *(*doubt)(void));
 /* That reason, or NULL. Slurm must not be changed meanwhile either. */
 const char *store_doubt(const struct store *store);
-/* Saves what is unsaved, and now and then deletes history that is older than keep. */
+/* Saves what is unsaved, and now and then deletes the history beyond keep. A database that
+ * was deleted is written again, and shown as a notice. */
 void store_tick(struct store *store, int64_t keep, int64_t now);
 
 /* error is NULL on success. */

@@ -1,6 +1,7 @@
 #include "tests/unit/support.h"
 
 #include <sqlite3.h>
+#include <unistd.h>
 
 #include "aggregator/core/mutes.h"
 #include "aggregator/store/history.h"
@@ -228,16 +229,78 @@ static void test_filters(void **state)
 static void test_pruning_keeps_what_is_new_or_claimed(void **state)
 {
     open_format_1();
-    assert_int_equal(journal_prune(journal, EPOCH + 5000, &err), 0);
+    run_sql("UPDATE coverage SET ended = 1700000000000 + 2 * 86400000");
+    assert_int_equal(journal_prune(journal, 2 * DAY - 5000, &err), 0);
     assert_string_equal(history((struct history_filter){0}, write_kind), "drain check ");
-    assert_int_equal(journal_prune(journal, EPOCH + DAY, &err), 0);
+    assert_int_equal(journal_prune(journal, DAY, &err), 0);
     assert_true(reopen());
     assert_string_equal(fleet_as_text(), fleet_of_format_1);
     run_sql("DELETE FROM claim");
-    assert_int_equal(journal_prune(journal, EPOCH + DAY, &err), 0);
+    assert_int_equal(journal_prune(journal, DAY, &err), 0);
     assert_true(reopen());
     assert_true(fleet_find(&fleet, "n1")->contact.heard_at);
     assert_false(fleet_find(&fleet, "n2")->contact.heard_at); /* only a mute names it */
+}
+
+/* The file has six seconds of history from years ago, as it would seem after a jump. */
+static void test_a_clock_that_jumps_ahead_prunes_nothing(void **state)
+{
+    open_format_1();
+    run_sql("UPDATE coverage SET ended = began + 6000");
+    fleet.service_log.read_at = clock_steady();
+    assert_int_equal(save(), 0);
+    assert_int_equal(journal_prune(journal, DAY, &err), 0);
+    assert_string_equal(history((struct history_filter){0}, write_kind),
+                        "incident join check drain check ");
+}
+
+static void remove_files(const char *names)
+{
+    AUTO_STRINGS struct strings list = {0};
+    strings_split(&list, names, " ");
+    vec_each (name, &list) {
+        AUTO_FREE char *path = xformat("%s/%s", directory, *name);
+        assert_int_equal(*name[0] == '.' ? rmdir(directory) : unlink(path), 0);
+    }
+}
+
+static void test_files_deleted_while_open_are_written_again(void **state)
+{
+    static const char *const deletions[] = {"shealth.db", "shealth.db-wal",
+                                            "shealth.db shealth.db-wal shealth.db-shm ."};
+    for (size_t i = 0; i < LENGTH(deletions); i++) {
+        open_format_1();
+        fleet_record(&fleet, (struct event){clock_steady(), "boot"}, "only in the write-ahead log");
+        assert_int_equal(save(), 0);
+        assert_int_equal(journal_mend(journal, &err), 0);
+        remove_files(deletions[i]);
+        assert_int_equal(journal_mend(journal, &err), 1);
+        assert_int_equal(journal_origin(journal), JOURNAL_RESCUED);
+        assert_int_equal(journal_mend(journal, &err), 0);
+        assert_true(reopen());
+        assert_string_equal(fleet_as_text(), fleet_of_format_1);
+        assert_string_equal(history((struct history_filter){0}, write_kind),
+                            "incident join check drain check boot ");
+    }
+}
+
+static void test_the_spare_starts_the_next_database(void **state)
+{
+    open_format_1();
+    assert_int_equal(journal_origin(journal), JOURNAL_FOUND);
+    assert_int_equal(journal_save_spare(journal, &err), 0);
+    close_all(NULL);
+    remove_files("shealth.db");
+    assert_true(reopen());
+    assert_int_equal(journal_origin(journal), JOURNAL_OF_SPARE);
+    assert_contains(
+        fleet_as_text(),
+        " claim 'shealth: fans (ada)' '-' - '-' by ada bob, at 2 3, strikes 0, flags 100\n");
+    assert_contains(text, "mute - - bob 'upgrade' until -2\n");
+    close_all(NULL);
+    remove_files("shealth.db spare.db");
+    assert_true(reopen());
+    assert_int_equal(journal_origin(journal), JOURNAL_NEW);
 }
 
 static void test_files_that_are_refused(void **state)
@@ -269,6 +332,9 @@ int main(void)
         cmocka_unit_test(test_a_save_that_fails_forgets_nothing),
         cmocka_unit_test(test_filters),
         cmocka_unit_test(test_pruning_keeps_what_is_new_or_claimed),
+        cmocka_unit_test(test_a_clock_that_jumps_ahead_prunes_nothing),
+        cmocka_unit_test(test_files_deleted_while_open_are_written_again),
+        cmocka_unit_test(test_the_spare_starts_the_next_database),
         cmocka_unit_test(test_files_that_are_refused),
     };
     return cmocka_run_group_tests(tests, NULL, close_all);
