@@ -40,8 +40,12 @@ static void review(void)
     struct fleet *fleet = context->fleet;
     int64_t began = clock_steady();
     policy_review(fleet, began);
-    vec_each (question, &fleet->questions)
-        ask(question->node, question->check);
+    vec_each (question, &fleet->questions) {
+        if (question->kind == ASK_CHECKS)
+            ask(question->node, question->check);
+        else
+            peer_ask_to_test(question->node, question->kind == ASK_STOP_TEST);
+    }
     rested_at = began + REVIEW_SHARE * (clock_steady() - began) +
                 (int64_t)(fleet->nodes.count / NODES_A_MILLISECOND);
 }

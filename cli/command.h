@@ -12,6 +12,7 @@ enum {
 struct invocation {
     const char *config, *node, *json, *all, *hostlist, *watch, *by, *since, *check, *incident;
     const char *message, *duration, *force, *yes, *forget, *log;
+    const char *until_healthy, *would;
     const char *until, *events, *nodes, *csv, *partition, *status;
     const char *sacct, *job;
     const char *lower, *tolerance;

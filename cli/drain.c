@@ -37,7 +37,9 @@ static int change(const struct invocation *invocation, char *verb)
         forceable |= flag_field(node, "forceable");
     }
     if (forceable && !invocation->json)
-        puts("--force also resumes nodes that still fail or are someone else's.");
+        puts(text_is(verb, "drain")
+                 ? "--force takes their drains over."
+                 : "--force also resumes nodes that still fail or are someone else's.");
     return failed ? EXIT_ERROR : skipped ? EXIT_PARTLY : 0;
 }
 

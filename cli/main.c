@@ -47,6 +47,9 @@ static const struct flag {
     {"status", 0, "STATUS", FIELD(status), "only nodes with this status, such as fail,silent,out"},
     {"sacct", 0, "FILE", FIELD(sacct), "judge what 'sacct -P' printed (- for standard input)"},
     {"job", 'j', "ID", FIELD(job), "explain this job in place of a node: was it the node?"},
+    {"until-healthy", 0, NULL, FIELD(until_healthy),
+     "let them return once all checks and tests pass"},
+    {"would", 0, NULL, FIELD(would), "only what Mode=enforce would have done"},
 };
 
 static const struct entry {
@@ -59,7 +62,8 @@ static const struct entry {
      "show what is not ok", command_status},
     {"map", "[NODES]", 0, ANY, "json,by,watch", "draw every node as a cell", command_map},
     {"why", "NODE", 0, 1, "json,job", "explain one node, and what happens next", command_why},
-    {"log", "[NODES]", 0, ANY, "json,since,until,check,incident", "show the history", command_log},
+    {"log", "[NODES]", 0, ANY, "json,since,until,check,incident,would", "show the history",
+     command_log},
     {"top", "[NODES]", 0, ANY, "json,since,until,check,all", "list the repeat offenders",
      command_top},
     {"jobs", "[NODES]", 0, ANY, "json,since,until,all,sacct", "find the nodes on which jobs fail",
@@ -69,7 +73,7 @@ static const struct entry {
     {"report", "[NODES]", 0, ANY, "json,csv,since,until,by,events,nodes",
      "show availability, and what took nodes out", command_report},
     {"recheck", "NODES", 1, ANY, "json", "have nodes run their checks now", command_recheck},
-    {"drain", "NODES -m TEXT", 0, ANY, "json,message,incident,yes",
+    {"drain", "NODES -m TEXT", 0, ANY, "json,message,incident,until-healthy,force,yes",
      "drain nodes until you resume them", command_drain},
     {"resume", "NODES", 0, ANY, "json,incident,force,yes", "put nodes back in service",
      command_resume},

@@ -40,6 +40,31 @@ char *overview_aggregators(const json_t *reply)
     return parts.count ? text_clean(strings_join(&parts, ", ")) : NULL;
 }
 
+static char *join_field(const json_t *reply, const char *key)
+{
+    AUTO_STRINGS struct strings texts = {0};
+    EACH_ITEM (text, reply, key)
+        strings_add(&texts, json_string_value(text) ?: "");
+    return strings_join(&texts, ", ");
+}
+
+static void print_modes(const json_t *reply)
+{
+    AUTO_FREE char *enforced = join_field(reply, "enforced_for");
+    AUTO_FREE char *observed = join_field(reply, "observed_for");
+    bool observes = text_is(text_field(reply, "mode"), "observe");
+    if (observes && !*enforced) {
+        output_paragraph(LABEL_WIDTH, "observe",
+                         "Nothing is changed in Slurm. To have shealth act, set Mode=enforce in "
+                         "shealth.conf and reload the aggregator.");
+        return;
+    }
+    if (observes)
+        output_paragraph(LABEL_WIDTH, "enforce", "Only for %s.", enforced);
+    if (*observed)
+        output_paragraph(LABEL_WIDTH, "observe", "Nothing is changed in Slurm for %s.", observed);
+}
+
 void overview_summary(const json_t *reply)
 {
     const json_t *counts = json_object_get(reply, "counts");
@@ -67,10 +92,7 @@ void overview_summary(const json_t *reply)
     AUTO_FREE char *aggregators = overview_aggregators(reply);
     if (aggregators)
         printf("aggregator %s\n", aggregators);
-    if (text_is(text_field(reply, "mode"), "observe"))
-        output_paragraph(LABEL_WIDTH, "observe",
-                         "Nothing is changed in Slurm. To have shealth act, set Mode=enforce in "
-                         "shealth.conf and reload the aggregator.");
+    print_modes(reply);
 }
 
 static struct short_text until_text(const json_t *mute)

@@ -141,6 +141,8 @@ static int fill_in(Shealth__Request *request, const struct invocation *invocatio
     request->check = (char *)invocation->check ?: request->check;
     request->text = (char *)invocation->message ?: "";
     request->force = invocation->force != NULL;
+    request->until_healthy = invocation->until_healthy != NULL;
+    request->would = invocation->would != NULL;
     request->yes = invocation->yes != NULL;
     request->person = getenv("SUDO_USER") ?: "";
     return 0;

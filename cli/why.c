@@ -81,7 +81,8 @@ static void print_limits(const json_t *reply)
         text_format(used, sizeof used, ", MaxDrained %d of %d used in partition %s",
                     (int)number_field(budget, "used"), (int)number_field(budget, "max"),
                     text_field(budget, "partition"));
-    output_paragraph(LABEL_WIDTH, "Limits", "Mode %s, ResumeDelay %s%s", text_field(reply, "mode"),
+    output_paragraph(LABEL_WIDTH, "Limits", "Mode %s, ResumeDelay %s%s",
+                     text_field(json_object_get(limits, "mode") ? limits : reply, "mode"),
                      duration_field(limits, "resume_delay").text, used);
 }
 

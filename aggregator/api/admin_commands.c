@@ -11,7 +11,7 @@
 #include "aggregator/server/server.h"
 #include "common/text.h"
 
-#define MAX_RECHECK_WAIT MINUTE
+#define PROGRESS_PERIOD (2 * SECOND)
 enum { LARGE_CHANGE = 10 };
 
 struct command {
@@ -20,11 +20,13 @@ struct command {
     struct caller caller;
     enum { COMMAND_RECHECK, COMMAND_DRAIN, COMMAND_RESUME } kind;
     char *by, *message;
-    bool force, preview;
+    bool force, preview, until_healthy;
     struct strings members; /* of its incident, from the history */
     unsigned incident;
     int64_t asked_at;
-    json_t *outcomes; /* by node name, of those that are not sent to Slurm */
+    int64_t told_at;     /* the caller last heard what it waits for */
+    struct nodes tested; /* those whose test of return it has asked for */
+    json_t *outcomes;    /* by node name, of those that are not sent to Slurm */
 };
 
 static VEC(struct command *) rechecking;
@@ -32,6 +34,9 @@ static VEC(struct command *) rechecking;
 static void command_free(struct command *command)
 {
     strings_free(&command->members);
+    vec_each (node, &command->tested)
+        return_test_want(*node, false);
+    free(command->tested.items);
     json_decref(command->outcomes);
     free(command->task.nodes.items);
     free(command->by);
@@ -53,6 +58,38 @@ static void set_outcome(struct command *command, const struct node *node, const 
         json_pack("{ss ss ss*}", "node", node->name, "outcome", outcome, "why", why));
 }
 
+/* A check that has yet to answer, or NULL. */
+static const struct finding *unanswered(const struct node *node, int64_t asked_at)
+{
+    const struct finding *slowest = NULL;
+    vec_each (finding, &node->findings) {
+        enum origin origin = finding->check->origin;
+        if (finding->asked_at < asked_at &&
+            (origin == ORIGIN_AGENT || (origin == ORIGIN_PROOF && finding->status != HEALTH_OK)) &&
+            (!slowest || finding->timeout > slowest->timeout))
+            slowest = finding;
+    }
+    return slowest;
+}
+
+static struct ruling rule(const struct command *command, const struct node *node)
+{
+    const struct fleet *fleet = command->context->fleet;
+    const struct order order = {command->by, command->incident, command->force};
+    if (command->kind == COMMAND_DRAIN)
+        return by_hand_drain(fleet, node, &order);
+    struct ruling ruling = by_hand_resume(fleet, node, &order);
+    const struct finding *silent = node->contact.peer && !command->force && !command->preview
+                                       ? unanswered(node, command->asked_at)
+                                       : NULL;
+    if (silent && (ruling.verb || ruling.awaits_test)) {
+        ruling = (struct ruling){.forceable = true, .outcome = "skipped"};
+        text_format(ruling.why, sizeof ruling.why, "its check %s did not answer",
+                    silent->check->name);
+    }
+    return ruling;
+}
+
 static void plan(struct task *task, int64_t read_at, struct changes *changes)
 {
     struct command *command = (struct command *)task;
@@ -64,14 +101,15 @@ static void plan(struct task *task, int64_t read_at, struct changes *changes)
             set_outcome(command, node, "skipped", "slurmctld does not list it");
             continue;
         }
-        struct ruling ruling = drains ? by_hand_drain(command->context->fleet, node)
-                                      : by_hand_resume(node, command->force);
+        struct ruling ruling = rule(command, node);
         if (!ruling.verb)
             set_outcome(command, node, ruling.outcome, ruling.why);
         else if (command->preview)
             set_outcome(command, node, drains ? "would drain" : "would resume", NULL);
         else
-            vec_push(changes, (struct change){node, ruling.verb, command->by, command->message});
+            vec_push(changes, (struct change){node, ruling.verb, command->by, command->message,
+                                              .until_healthy = command->until_healthy,
+                                              .incident = command->incident});
         if (ruling.forceable)
             json_object_set_new(json_object_get(command->outcomes, node->name), "forceable",
                                 json_true());
@@ -92,6 +130,18 @@ static void report_outcomes(const char *error, void *owner)
     command_free(command);
 }
 
+/* Only now, so that a resume that is refused leaves the node's Xid where it was. */
+static void forget_past_events(const struct command *command, struct node *node)
+{
+    const json_t *entry = json_object_get(command->outcomes, node->name);
+    const char *outcome = json_string_value(json_object_get(entry, "outcome"));
+    if (command->preview ||
+        !text_list_has(command->until_healthy ? "drained" : "resumed,unchanged", outcome))
+        return;
+    evidence_forget_jobs(command->context->fleet, node, clock_steady());
+    peer_ask(node, NULL, true, clock_steady());
+}
+
 static void finish(struct task *task, const struct changes *changes, const char *error)
 {
     struct command *command = (struct command *)task;
@@ -103,6 +153,8 @@ static void finish(struct task *task, const struct changes *changes, const char 
     vec_each (node, &task->nodes)
         if (!json_object_get(command->outcomes, (*node)->name))
             set_outcome(command, *node, "failed", cause);
+    vec_each (node, &task->nodes)
+        forget_past_events(command, *node);
     store_save(command->context->store, report_outcomes, command);
 }
 
@@ -118,9 +170,11 @@ static struct command *command_new(struct request *request, int kind)
         .by = xstrdup(request->admin),
         .message = text_clean(xstrdup(fields->text)),
         .force = fields->force,
+        .until_healthy = fields->until_healthy,
         .preview = !fields->yes,
         .incident = fields->incident,
         .asked_at = request->now,
+        .told_at = request->now,
         .outcomes = json_object(),
     };
     request->nodes = (struct nodes){0};
@@ -138,24 +192,52 @@ static void submit(struct command *command)
 
 static bool has_answered(const struct node *node, int64_t asked_at)
 {
-    vec_each (finding, &node->findings) {
-        enum origin origin = finding->check->origin;
-        if (finding->asked_at < asked_at &&
-            (origin == ORIGIN_AGENT || (origin == ORIGIN_PROOF && finding->status != HEALTH_OK)))
-            return false;
-    }
-    return node->contact.live;
+    return node->contact.live && !unanswered(node, asked_at);
 }
 
-static bool is_waiting(const struct command *command, int64_t now)
+/* A check may have just begun a run that does not count. */
+static bool awaits_checks(const struct command *command, const struct node *node, char *what,
+                          size_t size, int64_t now)
 {
-    if (now - command->asked_at >=
-        MIN(2 * command->context->fleet->settings.timeout + SECOND, MAX_RECHECK_WAIT))
+    const struct finding *slowest = unanswered(node, command->asked_at);
+    int64_t timeout =
+        MAX(slowest ? slowest->timeout : 0, command->context->fleet->settings.timeout);
+    if (!node->contact.peer || has_answered(node, command->asked_at) ||
+        now - command->asked_at >= 2 * timeout + SECOND)
         return false;
+    text_format(what, size, "waiting for %s on %s", slowest ? slowest->check->name : "the checks",
+                node->name);
+    return true;
+}
+
+static bool awaits_test(struct command *command, struct node *node, char *what, size_t size)
+{
+    if (command->kind != COMMAND_RESUME || !rule(command, node).awaits_test)
+        return false;
+    bool begun = false;
+    vec_each (tested, &command->tested)
+        begun |= *tested == node;
+    if (!begun) {
+        vec_push(&command->tested, node);
+        return_test_want(node, true);
+        command->context->wake();
+    }
+    if (!node->claim->test.wanted ||
+        return_test_standing(command->context->fleet, node) != STANDING_TESTING)
+        return false;
+    text_format(what, size, "waiting for the test of return on %s%s%s", node->name,
+                node->contact.test_name ? ": " : "", node->contact.test_name ?: "");
+    return true;
+}
+
+/* Returns whether it waits, and then says for what. */
+static bool is_waiting(struct command *command, char *what, size_t size, int64_t now)
+{
+    bool waiting = false;
     vec_each (node, &command->task.nodes)
-        if ((*node)->contact.peer && !has_answered(*node, command->asked_at))
-            return true;
-    return false;
+        waiting |= awaits_checks(command, *node, what, size, now) ||
+                   awaits_test(command, *node, what, size);
+    return waiting;
 }
 
 static void report_recheck(struct command *command, int64_t now)
@@ -177,22 +259,40 @@ void admin_commands_review(void)
     int64_t now = clock_steady();
     for (size_t i = rechecking.count; i-- > 0;) {
         struct command *command = rechecking.items[i];
-        if (is_waiting(command, now))
+        char what[512];
+        bool waits = is_waiting(command, what, sizeof what, now), abandoned = false;
+        if (waits && now - command->told_at >= PROGRESS_PERIOD) {
+            command->told_at = now;
+            abandoned = !command->caller.progress(command->caller.owner, what);
+        }
+        if (waits && !abandoned)
             continue;
         vec_remove(&rechecking, command);
-        if (command->kind == COMMAND_RECHECK)
+        if (abandoned) /* Ctrl-C must not leave a resume to happen an hour later */
+            refuse(command, "the caller has gone");
+        else if (command->kind == COMMAND_RECHECK)
             report_recheck(command, now);
         else
             submit(command);
     }
 }
 
-/* A resume also makes a node forget what it has latched, but only a node that it may resume. */
+/* An agent of release 1.0.0 cannot say whether it would pass if it forgot, so it must forget first.
+ */
+static bool must_forget_first(const struct node *node)
+{
+    vec_each (finding, &node->findings)
+        if (finding_health(finding) == HEALTH_FAIL &&
+            !check_name_matches("kernel", finding->check->name) &&
+            !check_name_matches("infiniband", finding->check->name))
+            return false;
+    return !node->contact.revision && ownership_is_ours(node);
+}
+
 static void recheck_first(struct command *command)
 {
     vec_each (node, &command->task.nodes)
-        peer_ask(*node, NULL,
-                 command->kind == COMMAND_RESUME && (command->force || !ownership_is_theirs(*node)),
+        peer_ask(*node, NULL, command->kind == COMMAND_RESUME && must_forget_first(*node),
                  command->asked_at);
     vec_push(&rechecking, command);
 }
@@ -202,7 +302,8 @@ static void begin(struct command *command)
     size_t count = command->task.nodes.count;
     command->preview &=
         count > LARGE_CHANGE || (count > 2 && 2 * count > command->context->fleet->nodes.count);
-    (command->kind == COMMAND_DRAIN || command->preview ? submit : recheck_first)(command);
+    (command->kind == COMMAND_DRAIN || command->preview || command->force ? submit
+                                                                          : recheck_first)(command);
 }
 
 static int require_selection(const struct request *request, struct err *err)
@@ -225,14 +326,12 @@ int admin_recheck(struct request *request, struct err *err)
 static int select_failing(struct request *request, unsigned id, struct err *err)
 {
     request->nodes.count = 0;
-    vec_each (incident, &request->fleet->incidents) {
-        if ((*incident)->id != id)
-            continue;
-        vec_each (node, &(*incident)->check->failing)
-            vec_push(&request->nodes, *node);
-        return 0;
-    }
-    return err_set(err, "incident %u is over", id);
+    const struct incident *incident = incidents_find(request->fleet, id);
+    if (!incident)
+        return err_set(err, "incident %u is over", id);
+    vec_each (node, &incident->nodes)
+        vec_push(&request->nodes, *node);
+    return 0;
 }
 
 int admin_drain(struct request *request, struct err *err)

@@ -108,11 +108,15 @@ static json_t *describe_limits(const struct fleet *fleet, const struct node *nod
     const struct partition *largest =
         node->slurm.partitions.count ? node->slurm.partitions.items[0] : NULL;
     return json_pack(
-        "{so so so* so*}", "interval", seconds(node->contact.interval ?: fleet->settings.interval),
-        "grace", seconds(fleet->settings.grace), "resume_delay",
-        seconds(fleet->settings.resume_delay), "budget",
+        "{ss so so so* so*}", "mode",
+        mode_enforces(fleet, node, node_finding(node, node->decision.cause) ?: node_cause(node))
+            ? "enforce"
+            : "observe",
+        "interval", seconds(node->contact.interval ?: fleet->settings.interval), "grace",
+        seconds(fleet->settings.grace), "resume_delay", seconds(fleet->settings.resume_delay),
+        "budget",
         largest ? json_pack("{so sI sI}", "partition", name_or_absent(largest->name), "max",
-                            (json_int_t)largest->budget, "used", (json_int_t)largest->drained)
+                            (json_int_t)largest->budget, "used", (json_int_t)largest->drained.all)
                 : NULL);
 }
 
@@ -140,19 +144,24 @@ json_t *describe_node(const struct fleet *fleet, const struct node *node, enum d
         in_full ? describe_limits(fleet, node) : NULL);
 }
 
+static json_t *describe_texts(const struct strings *texts)
+{
+    json_t *list = json_array();
+    vec_each (text, texts)
+        json_array_append_new(list, name_or_absent(*text));
+    return list;
+}
+
 json_t *describe_incident(const struct fleet *fleet, const struct incident *incident)
 {
     const struct fleet_check *check = incident->check;
-    AUTO_FREE char *nodes = nodes_fold(&check->failing);
+    AUTO_FREE char *nodes = nodes_fold(&incident->nodes);
     AUTO_STRINGS struct strings shared = {0};
     incidents_in_common(fleet, incident, &shared);
-    json_t *common = json_array();
-    vec_each (text, &shared)
-        json_array_append_new(common, json_string(text_clean(*text)));
     return json_pack("{sI ss ss ss sI sI so sb so}", "id", (json_int_t)incident->id, "check",
                      check->name, "summary", incident->summary, "nodes", nodes, "failing",
-                     (json_int_t)check->failing.count, "of", (json_int_t)check->runners, "common",
-                     common, "held", incident->withholds_drains, "since",
+                     (json_int_t)incident->nodes.count, "of", (json_int_t)incident->population,
+                     "common", describe_texts(&shared), "held", incident->withholds_drains, "since",
                      describe_time(incident->opened_at));
 }
 
@@ -177,10 +186,12 @@ json_t *describe_cluster(const struct fleet *fleet)
                                                      "summary", notice->result.summary, "detail",
                                                      notice->result.detail));
     const struct mute *pause = fleet->pause;
-    return json_pack("{ss so so so so* so}", "mode",
-                     fleet->settings.enforce ? "enforce" : "observe", "incidents", incidents,
-                     "mutes", mutes, "notices", notices, "paused",
-                     pause ? describe_mute(pause) : NULL, "time", describe_time(clock_steady()));
+    return json_pack("{ss so so so so so so* so}", "mode",
+                     fleet->settings.enforce ? "enforce" : "observe", "enforced_for",
+                     describe_texts(&fleet->enforced_for), "observed_for",
+                     describe_texts(&fleet->observed_for), "incidents", incidents, "mutes", mutes,
+                     "notices", notices, "paused", pause ? describe_mute(pause) : NULL, "time",
+                     describe_time(clock_steady()));
 }
 
 json_t *describe_event(const struct event *event)

@@ -62,6 +62,7 @@ void stored_query(const struct request *request, int64_t limit, json_t *document
         .until = fields->until,
         .limit = limit,
         .hides_jobs = request_hides_jobs(request),
+        .would = fields->would,
     };
     struct query *query = xcalloc(1, sizeof *query);
     *query = (struct query){request->caller, filter, answer, document, .rationed = !request->admin};

@@ -12,6 +12,7 @@ enum { MAX_ROUNDS = 3 };
 
 static struct context *context;
 static VEC(struct task *) waiting;
+static bool refused; /* Slurm did not take the last change */
 
 static struct current {
     struct task *task;
@@ -61,7 +62,8 @@ static void on_updated(const char *error, void *owner)
     }
     if (--current.calls)
         return;
-    if (*current.error.text && !context->stopping)
+    refused = *current.error.text && !context->stopping;
+    if (refused)
         context_notice(context, "updates", HEALTH_FAIL, "Slurm did not take the last change", "%s",
                        current.error.text);
     else
@@ -71,7 +73,8 @@ static void on_updated(const char *error, void *owner)
 
 static const char *reason_of(const struct change *change)
 {
-    return verb_lifts(change->verb) ? NULL : change->node->claim->reason;
+    return verb_lifts(change->verb) || change->verb == VERB_REBOOT ? NULL
+                                                                   : change->node->claim->reason;
 }
 
 static const char *state_of(const struct change *change)
@@ -79,7 +82,8 @@ static const char *state_of(const struct change *change)
     static const char *const states[] = {[VERB_DRAIN] = "DRAIN",
                                          [VERB_SET_REASON] = NULL,
                                          [VERB_UNDRAIN] = "UNDRAIN",
-                                         [VERB_RESUME] = "RESUME"};
+                                         [VERB_RESUME] = "RESUME",
+                                         [VERB_REBOOT] = "REBOOT"};
     return states[change->verb];
 }
 
@@ -97,8 +101,11 @@ static void send_batch(struct change *first, size_t count)
     for (size_t i = 0; i < count; i++)
         vec_push(&nodes, first[i].node);
     current.calls++;
-    slurm_backend(context)->update(context, &nodes, state_of(first), reason_of(first), on_updated,
-                                   batch);
+    if (first->verb == VERB_REBOOT)
+        slurm_reboot(context, &nodes, on_updated, batch);
+    else
+        slurm_backend(context)->update(context, &nodes, state_of(first), reason_of(first),
+                                       on_updated, batch);
     free(nodes.items);
 }
 
@@ -113,7 +120,7 @@ static void send_all(struct changes *changes)
         return;
     }
     vec_each (change, changes)
-        changes_sent(change);
+        changes_sent(change, clock_steady());
     qsort(changes->items, changes->count, sizeof *changes->items, by_call);
     for (size_t first = 0, end = 0; first < changes->count; first = end) {
         while (end < changes->count && end - first < SLURM_MAX_BATCH &&
@@ -187,7 +194,7 @@ static void begin_round(void)
 
 static void plan_by_policy(struct task *task, int64_t read_at, struct changes *changes)
 {
-    changes_by_policy(context->fleet, &task->nodes, read_at, changes);
+    changes_by_policy(&task->nodes, read_at, changes);
     if (read_at)
         changes_observe(context->fleet, &task->nodes, read_at, clock_steady());
 }
@@ -209,10 +216,19 @@ static struct task *next_by_policy(void)
     return task;
 }
 
+static void end_refusal_if_moot(void)
+{
+    if (!refused || changes_outstanding(context->fleet))
+        return;
+    refused = false;
+    context_notice(context, "updates", HEALTH_OK, "no change waits for Slurm", "%s", "");
+}
+
 void actuator_step(void)
 {
     if (current.task || context->stopping)
         return;
+    end_refusal_if_moot();
     if (waiting.count) {
         current = (struct current){waiting.items[0], MAX_ROUNDS};
         memmove(waiting.items, waiting.items + 1, --waiting.count * sizeof(struct task *));

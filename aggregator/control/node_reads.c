@@ -6,9 +6,12 @@
 
 #include "aggregator/control/slurm.h"
 #include "aggregator/core/node_table.h"
+#include "aggregator/core/ownership.h"
 
 #define TABLE_PERIOD MINUTE
 #define RETRY_PERIOD (5 * SECOND)
+#define MIDNIGHT_RESET \
+    (5 * SECOND) /* slurmctld begins its statistics anew so soon after midnight */
 
 struct read {
     int64_t began_at;
@@ -21,6 +24,28 @@ static struct table {
     int64_t began_at, wanted_within;
     bool reading, failed;
 } table;
+
+static int64_t start_asked_at; /* 0 unless the question is under way */
+
+static void on_start(int64_t counting_since)
+{
+    int64_t now = clock_steady(), started_at = counting_since + now - clock_wall();
+    if (counting_since % DAY < MIDNIGHT_RESET) /* so the start was earlier */
+        started_at = 1;
+    if (!context->stopping)
+        ownership_see_start(context->fleet, counting_since ? MAX(started_at, 1) : 0, start_asked_at,
+                            now);
+    start_asked_at = 0;
+    context->wake();
+}
+
+static void ask_start_if_wanted(void)
+{
+    if (!context->fleet->start_wanted_at || start_asked_at)
+        return;
+    start_asked_at = clock_steady();
+    slurm_backend(context)->ask_start(context, on_start);
+}
 
 static void check_file_limit(void)
 {
@@ -52,6 +77,7 @@ static void enter(const struct slurm_rows *rows, bool whole, const char *error, 
                                clock_steady());
     else
         node_table_enter_states(context->fleet, rows, read_at, clock_steady());
+    ask_start_if_wanted();
 }
 
 static void on_rows(const struct slurm_rows *rows, bool whole, const char *error, void *owner)
@@ -84,6 +110,7 @@ void node_reads_soon(int64_t within)
 
 void node_reads_tick(int64_t now)
 {
+    ask_start_if_wanted();
     int64_t period =
         MIN(2 * context->fleet->settings.interval, table.failed ? RETRY_PERIOD : TABLE_PERIOD);
     if (table.reading || now - table.began_at < MIN(period, table.wanted_within))

@@ -109,14 +109,24 @@ static const char *joined(json_t *node, const char *key, const char *separator)
     return json_string_value(json_object_get(node, key));
 }
 
+/* From v0.0.40 on, a number that may be unset is an object. */
+static int64_t time_of(const json_t *object, const char *key)
+{
+    const json_t *value = json_object_get(object, key);
+    return (int64_t)(uint32_t)json_integer_value(json_object_get(value, "number") ?: value) *
+           SECOND;
+}
+
 static struct slurm_row row_of(json_t *node)
 {
-    const char *reason = json_string_value(json_object_get(node, "reason")) ?: "";
-    json_object_set_new(node, "reason", json_stringn(reason, strcspn(reason, "\n")));
+    AUTO_FREE char *reason = xstrdup(json_string_value(json_object_get(node, "reason")) ?: "");
+    json_object_set_new(node, "reason", json_string(slurm_reason_in_one_line(reason)));
     return (struct slurm_row){
         .name = json_string_value(json_object_get(node, "name")) ?: "",
         .state = joined(node, "state", "+") ?: "",
         .reason = json_string_value(json_object_get(node, "reason")) ?: "",
+        .reason_user = json_string_value(json_object_get(node, "reason_set_by_user")),
+        .reason_time = time_of(node, "reason_changed_at"),
         .partitions = joined(node, "partitions", ","),
         .address = json_string_value(json_object_get(node, "address")),
         .port = (uint16_t)json_integer_value(json_object_get(node, "port")),
@@ -264,4 +274,20 @@ static void update_nodes(struct context *shared, const struct nodes *nodes, cons
     begin(shared, (struct call){.update = update, .update_done = done, .owner = owner}, nodes);
 }
 
-const struct slurm_backend slurm_rest = {read_nodes, update_nodes};
+static slurm_start_done *start_done;
+
+static void on_statistics(const struct http_reply *reply, void *owner)
+{
+    (void)owner;
+    CLEANUP(json_decrefp) json_t *document = json_loadb(reply->body, reply->size, 0, NULL);
+    start_done(time_of(json_object_get(document, "statistics"), "req_time_start"));
+}
+
+static void ask_start(struct context *shared, slurm_start_done *done)
+{
+    context = shared;
+    start_done = done;
+    request(api.version ?: NEWEST_API, "diag", "", (struct http_call){.done = on_statistics});
+}
+
+const struct slurm_backend slurm_rest = {read_nodes, update_nodes, ask_start};

@@ -23,7 +23,8 @@ struct site *site_read(struct setup *setup, const struct config *config)
     struct site *site = xcalloc(1, sizeof *site);
     *site = (struct site){
         .setup = setup,
-        .reference = {slurm_conf_digest(slurm), slurm_conf_uid(slurm, "SlurmUser")},
+        .reference = {slurm_conf_digest(slurm), slurm_conf_uid(slurm, "SlurmUser"),
+                      config_digest(config), config->checks.count > 0},
         .slurmd_uid = slurm_conf_uid(slurm, "SlurmdUser"),
     };
     AUTO_STRINGS struct strings names = {0};

@@ -19,7 +19,7 @@ static bool reload_wanted;
 /* The thread's, while it is under way. */
 static struct look {
     int64_t began_at;
-    bool under_way, reloads;
+    bool under_way, reloads, config_changed;
     struct site *new_site;
     struct err refusal;
 } look;
@@ -30,9 +30,17 @@ static void use(struct site *new_site)
     context->setup = site->setup;
     node_table_configure(context->fleet, site->setup, &site->topology);
     jobs_configure(context->fleet, site->setup, clock_steady());
+    if (config_number(&site->setup->config, "KeepHistory") < DAY)
+        context_notice(context, "keep-history", HEALTH_WARN, "KeepHistory is under a day",
+                       "only %s of history is kept; a number with no unit means seconds",
+                       units_duration(config_number(&site->setup->config, "KeepHistory")).text);
+    else
+        context_notice(context, "keep-history", HEALTH_OK, "KeepHistory is a day or more", "%s",
+                       "");
     log_info("version " VERSION ", %zu nodes in slurm.conf, Mode=%s", site->setup->slurm.node_count,
-             context->fleet->settings.enforce
-                 ? "enforce"
+             context->fleet->settings.enforce ? "enforce"
+             : context->fleet->enforced_for.count
+                 ? "observe, but enforce where a line says so"
                  : "observe: nothing is changed in Slurm until Mode=enforce is set");
 }
 
@@ -80,12 +88,21 @@ static void look_on_thread(void *unused)
         read_all_files();
     else if (kv_changed(&site->setup->slurm.file))
         read_slurm_conf();
+    look.config_changed = config_changed(
+        look.reloads && look.new_site ? &look.new_site->setup->config : &site->setup->config);
 }
 
 static void note_outcome(void)
 {
     context_notice(context, "config-files", HEALTH_OK, "the configuration can be read again", "%s",
                    "");
+    if (look.config_changed)
+        context_notice(context, "config-age", HEALTH_WARN,
+                       "the aggregator runs with an older shealth.conf than is on disk",
+                       "systemctl reload shealth-aggregator");
+    else
+        context_notice(context, "config-age", HEALTH_OK, "shealth.conf is as it was read", "%s",
+                       "");
     if (look.reloads && look.new_site)
         context_notice(context, "config", HEALTH_OK, "settings reloaded", "%s", "");
     if (look.new_site)

@@ -43,7 +43,7 @@ struct nodes changes_due(const struct fleet *fleet, int64_t now)
 static bool overflows(struct strings *reasons, const struct change *change)
 {
     char reason[REASON_SIZE];
-    if (verb_lifts(change->verb))
+    if (verb_lifts(change->verb) || change->verb == VERB_REBOOT)
         return false;
     ownership_reason(change, reason);
     if (strings_have(reasons, reason))
@@ -76,11 +76,11 @@ static struct change decided_for(struct node *node)
                            .cause = node_finding(node, node->decision.cause)};
 }
 
-void changes_by_policy(const struct fleet *fleet, const struct nodes *nodes, int64_t read_at,
-                       struct changes *changes)
+void changes_by_policy(const struct nodes *nodes, int64_t read_at, struct changes *changes)
 {
     vec_each (node, nodes)
-        if ((*node)->slurm.read_at >= read_at && (*node)->decision.verb && fleet->settings.enforce)
+        if ((*node)->slurm.read_at >= read_at && (*node)->decision.verb &&
+            !(*node)->decision.observed_only)
             vec_push(changes, decided_for(*node));
     fit_into_round(changes);
 }
@@ -93,14 +93,28 @@ void changes_observe(struct fleet *fleet, const struct nodes *nodes, int64_t rea
             continue;
         if (!change.verb)
             (*node)->slurm.failures = 0;
-        else if (!fleet->settings.enforce)
+        else if ((*node)->decision.observed_only)
             ownership_observe_only(fleet, &change, now);
     }
+}
+
+bool changes_outstanding(const struct fleet *fleet)
+{
+    vec_each (node, &fleet->troubled)
+        if ((*node)->decision.verb && !(*node)->decision.observed_only)
+            return true;
+    return false;
 }
 
 void changes_want_read(struct node *node, int64_t now)
 {
     node->slurm.wanted_at = now;
+}
+
+void changes_job_waits(struct node *node, int64_t now)
+{
+    node->job_waited_at = now;
+    changes_want_read(node, now);
 }
 
 void changes_back_off(const struct fleet *fleet, struct node *node, int64_t now)
@@ -111,9 +125,9 @@ void changes_back_off(const struct fleet *fleet, struct node *node, int64_t now)
     slurm->failures++;
 }
 
-void changes_sent(struct change *change)
+void changes_sent(struct change *change, int64_t now)
 {
-    ownership_commit(change);
+    ownership_commit(change, now);
     change->node->slurm.changed_at = FOREVER; /* no read counts until Slurm has answered */
 }
 

@@ -5,8 +5,10 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "aggregator/core/doubt.h"
 #include "aggregator/core/measurements.h"
 #include "aggregator/core/phrases.h"
+#include "aggregator/core/policy.h"
 #include "common/config/check.h"
 #include "common/text.h"
 #include "common/units.h"
@@ -67,13 +69,16 @@ struct finding *evidence_add(struct node *node, struct fleet_check *check)
 }
 
 static void remove_finding(struct fleet *fleet, struct node *node, struct finding *finding,
-                           int64_t now)
+                           const char *how, int64_t now)
 {
     if (finding->status != HEALTH_OK)
-        fleet_record(fleet, (struct event){now, "check", "ok", node->name, finding->check->name},
-                     "no longer found: %s", finding->summary);
+        fleet_record(fleet,
+                     (struct event){now, "check", "ok", node->name, finding->check->name,
+                                    .incident = finding->incident},
+                     "%s: %s", how, finding->summary);
     finding->check->users--;
     finding->check->runners -= node->contact.live;
+    fault_release(&finding->fault);
     finding_free(finding);
     const struct finding *end = node->findings.items + --node->findings.count;
     memmove(finding, finding + 1, (size_t)(end - finding) * sizeof *finding);
@@ -84,7 +89,25 @@ void evidence_withdraw(struct fleet *fleet, struct node *node, const char *check
 {
     struct finding *finding = node_finding_named(node, check);
     if (finding)
-        remove_finding(fleet, node, finding, now);
+        remove_finding(fleet, node, finding, "no longer found", now);
+    node_changed(node);
+}
+
+void evidence_forget_jobs(struct fleet *fleet, struct node *node, int64_t now)
+{
+    node->forgotten_at = now;
+    node->unsaved = true;
+    evidence_withdraw(fleet, node, CHECK_JOBS, now);
+}
+
+void evidence_forget_node(struct fleet *fleet, struct node *node, int64_t now)
+{
+    evidence_lost(node);
+    while (node->findings.count)
+        remove_finding(fleet, node, node->findings.items, "the node has left Slurm", now);
+    fault_release(&node->contact.silence);
+    node->contact.heard_at = 0;
+    node->contact.silence_recorded = false;
     node_changed(node);
 }
 
@@ -105,6 +128,10 @@ static void update(struct fleet *fleet, struct node *node, struct finding *findi
     finding->asked_at = clamp(result->asked_at, 0, now);
     finding->grace = (int32_t)clamp(result->grace, 0, INT32_MAX);
     finding->timeout = (int32_t)clamp(result->timeout, 0, DAY);
+    finding->interval = (int32_t)clamp(result->interval, 0, INT32_MAX);
+    if (changed || !finding->fault)
+        finding->unseen_for = (int32_t)clamp(result->failing_for - (now - finding->since), 0, DAY);
+    finding->unproven = false;
     finding->confirmed = status == HEALTH_FAIL && result->confirmed;
     finding->consequence = result->consequence;
     finding->consumable = result->consumable;
@@ -123,12 +150,15 @@ static void update(struct fleet *fleet, struct node *node, struct finding *findi
     if (!changed && !(reworded && status != HEALTH_OK))
         return;
     node->unsaved = true;
-    const struct incident *incident = finding->check->incident;
     fleet_record(fleet,
                  (struct event){now, "check", health_name(status), node->name, finding->check->name,
-                                .incident = incident ? incident->id : 0,
+                                .incident = finding->incident,
                                 .onset = changed && status == HEALTH_FAIL && !result->consequence},
                  *finding->detail ? "%s (%s)" : "%s", finding->summary, finding->detail);
+    if (status == HEALTH_OK || status == HEALTH_WARN) {
+        fault_release(&finding->fault);
+        finding->incident = 0;
+    }
 }
 
 static struct finding *finding_for(struct node *node, struct fleet_check *check)
@@ -136,16 +166,56 @@ static struct finding *finding_for(struct node *node, struct fleet_check *check)
     return node_finding(node, check) ?: evidence_add(node, check);
 }
 
+/* Its passing, or its absence, would bring the drain nearer to its end. */
+static bool holds_drain(const struct node *node, const struct finding *finding)
+{
+    return node->claim && (finding == node_cause(node) || finding->status == HEALTH_FAIL ||
+                           finding->status == HEALTH_UNKNOWN);
+}
+
+static void set_unproven(struct fleet *fleet, struct node *node, struct finding *finding,
+                         Shealth__Result result, const char *doubt, int64_t now)
+{
+    result.status = HEALTH_UNKNOWN;
+    result.summary = "not checked";
+    result.detail = (char *)doubt;
+    update(fleet, node, finding, &result, now);
+    finding->unproven = true;
+}
+
+static void take_absence(struct fleet *fleet, struct node *node, struct finding *finding,
+                         const Shealth__Report *report, int64_t now)
+{
+    const char *doubt = doubt_about_absence(node, report);
+    Shealth__Result result = SHEALTH__RESULT__INIT;
+    result.asked_at = FOREVER;
+    result.mode = finding->mode;
+    if (doubt && holds_drain(node, finding))
+        set_unproven(fleet, node, finding, result, doubt, now);
+    else
+        remove_finding(fleet, node, finding,
+                       doubt ? "no longer checked, through a mistake in shealth.conf; it was"
+                             : "the check was removed from the configuration; it was",
+                       now);
+}
+
 static void take_result(struct fleet *fleet, struct node *node, struct finding *finding,
-                        Shealth__Result result, bool partial, int64_t now)
+                        Shealth__Result result, const Shealth__Report *report, int64_t now)
 {
     if (!node->contact.resident) {
         /* A hook has no memory: its Grace is two runs in a row. It cannot be asked either. */
         result.confirmed |=
-            finding->confirmed || (!partial && finding->status == HEALTH_FAIL && finding->asked_at);
+            finding->confirmed ||
+            (!report->partial && finding->status == HEALTH_FAIL && finding->asked_at);
         result.asked_at = now;
     }
-    update(fleet, node, finding, &result, now);
+    bool passes = result.status == HEALTH_OK || result.status == HEALTH_WARN;
+    const char *doubt =
+        passes && holds_drain(node, finding) ? doubt_about_pass(node, report, &result) : NULL;
+    if (doubt)
+        set_unproven(fleet, node, finding, result, doubt, now);
+    else
+        update(fleet, node, finding, &result, now);
 }
 
 void evidence_report(struct fleet *fleet, struct node *node, const Shealth__Report *report,
@@ -153,12 +223,17 @@ void evidence_report(struct fleet *fleet, struct node *node, const Shealth__Repo
 {
     struct contact *contact = &node->contact;
     if (contact->silence_recorded)
-        fleet_record(fleet, (struct event){now, "contact", "ok", node->name}, "reporting again");
+        fleet_record(
+            fleet, (struct event){now, "contact", "ok", node->name, .incident = contact->incident},
+            "reporting again");
+    fault_release(&contact->silence);
+    contact->incident = 0;
     node->unsaved |= contact->silence_recorded;
     contact->heard_at = contact->reported_at = now;
     contact->silence_recorded = contact->said_goodbye = false;
     contact->reach = REACH_UNTRIED;
     xreplace(&contact->unverified, NULL);
+    contact->live_since = contact->live ? contact->live_since : now;
     set_live(node, true);
 
     size_t before = node->findings.count;
@@ -171,12 +246,17 @@ void evidence_report(struct fleet *fleet, struct node *node, const Shealth__Repo
             continue;
         struct finding *finding = finding_for(node, check);
         seen[finding - node->findings.items] = true;
-        take_result(fleet, node, finding, *report->results[i], report->partial, now);
+        take_result(fleet, node, finding, *report->results[i], report, now);
     }
     for (size_t i = before; !report->partial && i-- > 0;)
         if (!seen[i] && node->findings.items[i].check->origin == ORIGIN_AGENT)
-            remove_finding(fleet, node, &node->findings.items[i], now);
+            take_absence(fleet, node, &node->findings.items[i], report, now);
     measurements_take(fleet, node, report, now);
+    return_test_take(fleet, node, report, now);
+    if (node->blind_lifts && !report->partial && !node->claim && !policy_failure(node)) {
+        node->blind_lifts = 0;
+        node->unsaved = true;
+    }
     node_changed(node);
 }
 
@@ -190,13 +270,6 @@ void evidence_files(struct fleet *fleet, struct node *node, const Shealth__Files
                      "%s", text);
 }
 
-void evidence_set(struct fleet *fleet, struct node *node, const Shealth__Result *result,
-                  int64_t now)
-{
-    update(fleet, node, finding_for(node, fleet_check_named(fleet, result->name)), result, now);
-    node_changed(node);
-}
-
 void evidence_judged(struct fleet *fleet, struct node *node, const char *check,
                      const Shealth__Result *result, int64_t now)
 {
@@ -204,19 +277,21 @@ void evidence_judged(struct fleet *fleet, struct node *node, const char *check,
     node_changed(node);
 }
 
-/* Each of our own findings extends the node's check of the same type, and obeys its Action. */
-static bool may_drain_for(const struct node *node, const char *check)
+/* Each of our own findings extends the node's check of the same type, and obeys its Action and its
+ * Mode. */
+static const struct finding *extended_by(const struct node *node, const char *check)
 {
     AUTO_FREE char *type = xstrndup(check, strcspn(check, ":"));
-    const struct finding *local = node_finding_named(node, type);
-    return local && !local->warn_only;
+    return node_finding_named(node, type);
 }
 
 void evidence_from_controller(struct fleet *fleet, struct node *node, const char *check,
                               const struct result *result, int64_t asked_at, int64_t now)
 {
     Shealth__Result own = SHEALTH__RESULT__INIT;
-    bool softened = result->status == HEALTH_FAIL && !may_drain_for(node, check);
+    const struct finding *local = extended_by(node, check);
+    bool softened = result->status == HEALTH_FAIL && (!local || local->warn_only);
+    own.mode = local ? local->mode : MODE_UNSET;
     own.status = softened ? HEALTH_WARN : result->status;
     own.summary = (char *)result->summary;
     own.detail = (char *)result->detail;
@@ -272,7 +347,14 @@ static void warn_if(struct fleet *fleet, struct node *node, const char *check,
 static void compare(struct fleet *fleet, struct node *node, const Shealth__Identity *identity,
                     const struct reference *reference, int64_t now)
 {
-    struct result conf = {0}, user = {0};
+    struct result conf = {0}, user = {0}, own = {0};
+    if (node->contact.lacks_config)
+        result_set(&own, HEALTH_WARN, "shealth.conf missing", "the controller's has checks");
+    else if (reference->shealth_conf_digest && identity->shealth_conf_digest &&
+             identity->shealth_conf_digest != reference->shealth_conf_digest)
+        result_set(&own, HEALTH_WARN, "shealth.conf differs",
+                   "its checks or their times are not those that the aggregator has read");
+    warn_if(fleet, node, CHECK_SHEALTH_CONF, &own, now);
     if (identity->slurm_conf_digest != reference->slurm_conf_digest)
         result_set(&conf, HEALTH_WARN, "slurm.conf differs", "from the controller's");
     if (identity->slurm_uid == (uid_t)-1)
@@ -294,6 +376,8 @@ static void note_boot(struct fleet *fleet, struct node *node, const char *boot_i
         return;
     fleet_record(fleet, (struct event){now, "boot", .node = node->name}, "rebooted");
     node->spared_at = 0;
+    if (node->claim && node->claim->reboots)
+        node->claim->reboot_seen = true;
     vec_each (finding, &node->findings) {
         finding->since_boot = true;
         finding->confirmed = false;
@@ -327,6 +411,10 @@ bool evidence_identity(struct fleet *fleet, struct node *node, const char *host,
     xreplace(&contact->host, host);
     contact->resident = identity->resident;
     contact->interval = interval;
+    node->unsaved |= contact->revision != identity->revision;
+    contact->revision = identity->revision;
+    contact->lacks_config =
+        identity->revision && !identity->shealth_conf_digest && reference->has_checks;
     note_boot(fleet, node, identity->boot_id, now);
     if (!identity->resident) /* only an agent's port is judged, so this could never pass again */
         evidence_withdraw(fleet, node, CHECK_OUTSIDE, now);
@@ -352,6 +440,8 @@ void evidence_lost(struct node *node)
 {
     set_live(node, false);
     node->rechecked_at = node->port_probe.due_at = node->port_probe.failing_since = 0;
+    node->contact.test_asked = false;
+    node->contact.running_test = 0;
     vec_each (finding, &node->findings)
         finding->asked_at = finding->asking = 0;
 }

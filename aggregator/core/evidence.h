@@ -11,6 +11,8 @@
 struct reference {
     uint64_t slurm_conf_digest;
     uid_t slurm_uid;
+    uint64_t shealth_conf_digest;
+    bool has_checks;
 };
 
 /* An authenticated caller at host says who it is. False if another host holds the name. */
@@ -39,13 +41,14 @@ void evidence_age(struct fleet *fleet, int64_t now);
 /* Sets one of the aggregator's own findings. result->certain confirms a failure. */
 void evidence_from_controller(struct fleet *fleet, struct node *node, const char *check,
                               const struct result *result, int64_t asked_at, int64_t now);
-/* The same, with every field given. */
-void evidence_set(struct fleet *fleet, struct node *node, const Shealth__Result *result,
-                  int64_t now);
-/* The same, for one that takes nothing from the node's own checks. */
+/* The same, with every field given. It takes nothing from the node's own checks. */
 void evidence_judged(struct fleet *fleet, struct node *node, const char *check,
                      const Shealth__Result *result, int64_t now);
 /* Removes a finding, if it is there. */
 void evidence_withdraw(struct fleet *fleet, struct node *node, const char *check, int64_t now);
+/* Someone, or a test, has vouched for the node: the jobs that have ended count no more. */
+void evidence_forget_jobs(struct fleet *fleet, struct node *node, int64_t now);
+/* Slurm no longer has the node. */
+void evidence_forget_node(struct fleet *fleet, struct node *node, int64_t now);
 /* Adds a finding that has none of its text yet. */
 struct finding *evidence_add(struct node *node, struct fleet_check *check);

@@ -50,8 +50,34 @@ static const struct wording {
          "Repair what they share. Jobs still start here; 'shealth drain' stops that."},
     [STANDING_DRAINING] = {"draining", "draining", "It fails, and nothing stands against a drain.",
                            "Slurm must accept the drain."},
+    [STANDING_VANISHED] = {"vanished", "resumed outside shealth?",
+                           "Slurm no longer shows the drain.",
+                           "If slurmctld has restarted and forgotten it, it is made again."},
+    [STANDING_LOST] = {"lost", "drain lost by slurmctld",
+                       "slurmctld came back from an older state, without this drain.",
+                       "It is drained again, as soon as Slurm, the Mode and any pause allow."},
     [STANDING_MANUAL] = {"manual", NULL, NULL, "It stays out until 'shealth resume'."},
     [STANDING_DRAINED] = {"drained", "drained", "It was drained, and still fails.", NULL},
+    [STANDING_REBOOT_WAITS] = {"reboot-waits", "drained; waits for a reboot", NULL,
+                               "Slurm is then asked to reboot it, once."},
+    [STANDING_REBOOTING] = {"rebooting", "drained; rebooting",
+                            "Its check has Repair=reboot, so Slurm was asked to reboot it.",
+                            "The drain stays. It is resumed if every check passes after the boot."},
+    [STANDING_ASLEEP] = {"asleep", "powered down, needs resume",
+                         "It was let back twice while powered down, and failed again each time.",
+                         "Repair it; it stays out until 'shealth resume --force'."},
+    [STANDING_NO_PROOF] = {"no-proof", "drained; needs resume",
+                           "Jobs failed here, and a drained node runs none that could clear it.",
+                           "Repair it, then 'shealth resume'. A check with When=resume could do "
+                           "that for you."},
+    [STANDING_TEST_WAITS] = {"test-waits", "drained; test waits for jobs",
+                             "It passes now, but its test of return needs the node empty.",
+                             "The test begins when the last job has ended."},
+    [STANDING_TESTING] = {"testing", "drained; testing", NULL, "It is resumed if the test passes."},
+    [STANDING_TEST_FAILED] = {"test-failed", "drained; test failed", NULL,
+                              "Repair it, then 'shealth resume', which runs the test again."},
+    [STANDING_CANNOT_TEST] = {"cannot-test", "drained; cannot be tested", NULL,
+                              "It stays out until the test can run, or 'shealth resume --force'."},
     [STANDING_UNSURE] = {"unsure", "drained; a check cannot run", NULL, NULL},
     [STANDING_FLAPPING] = {"flapping", "healthy, but flapping: needs resume",
                            "It passes now, but was drained three times in a day.",
@@ -71,8 +97,7 @@ static const struct wording {
         {"needs-resume", "healthy, needs resume",
          "It passes now, but is DOWN, and ReturnToService=0 leaves that to a person.",
          "It stays out until 'shealth resume'."},
-    [STANDING_OBSERVING] = {"observing", "would resume",
-                            "It would be resumed now, but Mode=observe changes nothing.",
+    [STANDING_OBSERVING] = {"observing", "would resume", NULL,
                             "Set Mode=enforce, or use 'shealth resume'."},
     [STANDING_LIFTING] = {"resuming", "resuming", "Nothing stands against lifting the drain.",
                           "Slurm must accept the change."},
@@ -80,21 +105,71 @@ static const struct wording {
 
 #define SAY(field, ...) text_format(out->field, sizeof out->field, __VA_ARGS__)
 
-static void explain_incident(const struct fleet_check *check, struct explanation *out)
+static void explain_incident(const struct finding *cause, struct explanation *out)
 {
-    unsigned id = check->incident->id;
-    SAY(brief, "held: incident %u", id);
-    if (check->incident->calm_since) {
-        SAY(why, "Incident %u is ending, and this node may only be slow to recover.", id);
+    const struct incident *incident = finding_incident(cause);
+    if (!incident) /* it has passed since the review */
+        return;
+    SAY(brief, "held: incident %u", incident->id);
+    if (incident->calm_since) {
+        SAY(why, "Incident %u is ending, and this node may only be slow to recover.", incident->id);
         SAY(next, "Jobs still start here. It is drained if it still fails after Grace.");
         return;
     }
     SAY(why, "%s fails on %zu of %zu nodes. That is one incident, and none is drained for it.",
-        check->name, check->failing.count, check->runners);
+        incident->check->name, incident->nodes.count, incident->population);
     SAY(next,
         "Repair what they share. Jobs still start here; 'shealth drain --incident %u -m TEXT' "
         "stops that.",
-        id);
+        incident->id);
+}
+
+static void explain_budget(const struct fleet *fleet, const struct node *node,
+                           const struct finding *cause, struct explanation *out)
+{
+    bool observed = !mode_enforces(fleet, node, cause);
+    const struct partition *full = budget_lacking(node, (struct budget_cost){observed, false});
+    const struct partition *nearly = budget_lacking(node, (struct budget_cost){observed, true});
+    if (full)
+        SAY(why, "Partition %s has used up its MaxDrained of %zu.", full->name, full->budget);
+    else if (nearly)
+        SAY(why,
+            "Partition %s has %zu nodes drained for want of space. The rest of its MaxDrained of "
+            "%zu is kept for faults that jobs cannot cause.",
+            nearly->name, budget_for_space(nearly), nearly->budget);
+}
+
+static void explain_drained(const struct fleet *fleet, const struct node *node,
+                            const struct finding *cause, int64_t now, struct explanation *out)
+{
+    int64_t delay = lift_rules_delay(fleet, node->claim);
+    const char *no_reboot = cause && cause->reboot ? repair_refusal(fleet, node, cause, now) : NULL;
+    if (node->claim->until_healthy)
+        SAY(why, "%s drained it until it is healthy, and it still fails.", node->claim->by);
+    if (no_reboot)
+        text_append(out->why, sizeof out->why, " %s", no_reboot);
+    if (cause && mutes_find(fleet, node, cause->check->name))
+        text_append(out->why, sizeof out->why, " A mute stops new drains, and lifts none.");
+    if (delay >= FOREVER || (cause && cause->latched))
+        SAY(next, "Repair it, then 'shealth resume'.");
+    else
+        SAY(next, "Repair it; it is resumed after %s of health%s.", units_duration(delay).text,
+            return_test_applies(fleet, node) ? ", and its test of return" : "");
+}
+
+static const char *why_not_testable(const struct contact *contact)
+{
+    return !contact->resident        ? "the node has no agent"
+           : !contact->revision      ? "its agent is too old to run one"
+           : contact->may_lack_tests ? "a mistake in the node's shealth.conf may have skipped it"
+                                     : "the node's shealth.conf has none";
+}
+
+static const char *why_no_reboot_yet(const struct fleet *fleet, const struct node *node)
+{
+    return node->slurm.flags & SLURM_HAS_JOBS                ? "its jobs must end first"
+           : fleet->rebooting >= fleet->settings.max_repairs ? "MaxRepairs nodes are rebooting"
+                                                             : "Slurm is not ready for that";
 }
 
 static void explain_mute(const struct mute *mute, const char *left, struct explanation *out)
@@ -107,9 +182,13 @@ static void explain_mute(const struct mute *mute, const char *left, struct expla
         SAY(next, "It is drained if it still fails in %s, or after 'shealth unmute'.", left);
 }
 
-static void explain_case(const struct fleet *fleet, const struct node *node, const char *left,
+static void explain_case(const struct fleet *fleet, const struct node *node, int64_t now,
                          struct explanation *out)
 {
+    const __auto_type remaining = units_duration(MAX(node->decision.until - now, 0));
+    const char *left = remaining.text;
+    const struct finding *finding = node_finding(node, node->decision.cause);
+    char observer[200];
     const struct fleet_check *cause = node->decision.cause;
     const struct mute *pause = fleet->pause;
     switch (node->decision.standing) {
@@ -121,21 +200,25 @@ static void explain_case(const struct fleet *fleet, const struct node *node, con
         break;
     case STANDING_GRACE:
     case STANDING_SPARED:
-        if (node->contact.resident || node->decision.standing == STANDING_SPARED)
+        if (finding && finding->put_off)
+            SAY(next, "IdleOnly=yes: it is run again when the node has no jobs, and then drained "
+                      "if it still fails.");
+        else if (node->contact.resident && now >= node->decision.until)
+            SAY(next, "It is drained if the next run of the check fails too.");
+        else if (node->contact.resident || node->decision.standing == STANDING_SPARED)
             SAY(next, "It is drained if it still fails in %s.", left);
         else
             SAY(next, "It is drained if it still fails at the hook's next run.");
         break;
     case STANDING_INCIDENT:
-        explain_incident(cause, out);
+        explain_incident(finding, out);
         break;
     case STANDING_SLURM_BUSY:
         SAY(why, "Slurm has it as %s, and a drain could keep it from coming back.",
             node->slurm.state);
         break;
     case STANDING_BUDGET:
-        SAY(why, "Partition %s has used up its MaxDrained of %zu.",
-            node->slurm.partitions.items[0]->name, node->slurm.partitions.items[0]->budget);
+        explain_budget(fleet, node, finding, out);
         break;
     case STANDING_MANUAL:
         SAY(brief, "drained by %s", node->claim->by);
@@ -143,17 +226,31 @@ static void explain_case(const struct fleet *fleet, const struct node *node, con
             node->claim->by);
         break;
     case STANDING_DRAINED:
-        if (node->claim->strikes >= MAX_STRIKES || fleet->settings.resume_delay >= FOREVER)
-            SAY(next, "Repair it, then 'shealth resume'.");
-        else
-            SAY(next, "Repair it; it is resumed after %s of health.",
-                units_duration(fleet->settings.resume_delay << MAX(node->claim->strikes - 1, 0))
-                    .text);
+        explain_drained(fleet, node, finding, now, out);
+        break;
+    case STANDING_REBOOT_WAITS:
+        SAY(why, "Its check has Repair=reboot, but %s.", why_no_reboot_yet(fleet, node));
+        break;
+    case STANDING_TESTING:
+        SAY(why, "Its test of return is running%s%s.", node->contact.test_name ? ": " : "",
+            node->contact.test_name ?: "");
+        break;
+    case STANDING_TEST_FAILED:
+        SAY(why, "Its test of return failed: %s.", node->claim->test.output ?: "");
+        break;
+    case STANDING_CANNOT_TEST:
+        SAY(why, "It passes now, but needs a test of return, and %s.",
+            why_not_testable(&node->contact));
+        break;
+    case STANDING_OBSERVING:
+        mode_name_observer(fleet, node, node_cause(node), observer, sizeof observer);
+        SAY(why, "It would be resumed now, but %s changes nothing.", observer);
         break;
     case STANDING_UNSURE:
         SAY(why, "Nothing fails, but %s is unknown, and that is no sign of health.", cause->name);
-        SAY(next, "That check must pass%s; 'shealth resume' also returns the node.",
-            text_is(cause->name, node->claim->check) ? "" : " or be muted");
+        SAY(next, "That check must pass%s; 'shealth resume%s' also returns the node.",
+            text_is(cause->name, node->claim->check) ? "" : " or be muted",
+            finding && finding->unproven && finding == node_cause(node) ? " --force" : "");
         break;
     case STANDING_RECOVERING:
         SAY(why, "It passes now.%s",
@@ -194,7 +291,7 @@ void explain(const struct fleet *fleet, const struct node *node, int64_t now,
     SAY(brief, "%s", wording->brief ?: "");
     SAY(why, "%s", wording->why ?: "");
     SAY(next, "%s", wording->next ?: "");
-    explain_case(fleet, node, units_duration(MAX(node->decision.until - now, 0)).text, out);
+    explain_case(fleet, node, now, out);
     if (standing == STANDING_GRACE && node->decision.cause->origin == ORIGIN_PEERS) {
         SAY(brief, "measuring again");
         SAY(why, "One odd value may be chance, and its peers' values may be old.");
@@ -219,7 +316,9 @@ void explain(const struct fleet *fleet, const struct node *node, int64_t now,
     out->code = "would-drain";
     SAY(brief, "would drain%s",
         node->healthy_since || standing == STANDING_LIFTING ? "; recovering" : "");
-    SAY(why, "It would be drained as '%s', but Mode=observe changes nothing.", node->claim->reason);
+    char observer[200];
+    mode_name_observer(fleet, node, node_cause(node), observer, sizeof observer);
+    SAY(why, "It would be drained as '%s', but %s changes nothing.", node->claim->reason, observer);
     SAY(next, "Jobs still start here. To have shealth act, set Mode=enforce in shealth.conf and "
               "reload the aggregator.");
 }

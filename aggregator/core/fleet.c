@@ -65,10 +65,12 @@ static enum origin origin_of(const char *name)
         {CHECK_CLOCK, ORIGIN_PROOF},
         {CHECK_OUTSIDE, ORIGIN_PORT_PROBE},
         {CHECK_SLURM_CONF, ORIGIN_COMPARISON},
+        {CHECK_SHEALTH_CONF, ORIGIN_COMPARISON},
         {CHECK_SLURM_USER, ORIGIN_COMPARISON},
         {CHECK_ADDRESS, ORIGIN_COMPARISON},
         {CHECK_RECORD, ORIGIN_COMPARISON},
         {CHECK_JOBS, ORIGIN_JOBS},
+        {CHECK_CONTACT, ORIGIN_COMPARISON},
     };
     for (size_t i = 0; i < LENGTH(own); i++)
         if (text_is(name, own[i].name))
@@ -94,11 +96,41 @@ struct fleet_check *fleet_check_named(struct fleet *fleet, const char *name)
     return check;
 }
 
+static void fault_free(struct fault *fault)
+{
+    phrase_set(&fault->relies_on, NULL);
+    free(fault->opinion.witnesses.items);
+    free(fault->nodes.items);
+    free(fault->wordings.items);
+    free(fault);
+}
+
+void fault_release(struct fault **fault)
+{
+    if (*fault)
+        (*fault)->users--;
+    *fault = NULL;
+}
+
+/* That of an open incident stays, for the nodes that are yet to join it. */
+static void drop_unused_faults(struct fleet_check *check)
+{
+    size_t kept = 0;
+    vec_each (fault, &check->faults) {
+        if ((*fault)->users || (*fault)->incident)
+            check->faults.items[kept++] = *fault;
+        else
+            fault_free(*fault);
+    }
+    check->faults.count = kept;
+}
+
 static void fleet_check_free(void *item)
 {
     struct fleet_check *check = item;
-    free(check->opinion.witnesses.items);
-    free(check->failing.items);
+    vec_each (fault, &check->faults)
+        fault_free(*fault);
+    free(check->faults.items);
     free(check->name);
     free(check);
 }
@@ -107,7 +139,8 @@ void fleet_drop_unused_checks(struct fleet *fleet)
 {
     size_t kept = 0;
     vec_each (check, &fleet->checks) {
-        if ((*check)->users || (*check)->snapshots) {
+        drop_unused_faults(*check);
+        if ((*check)->users || (*check)->snapshots || (*check)->faults.count) {
             fleet->checks.items[kept++] = *check;
         } else {
             tdelete(*check, &fleet->checks_by_name, by_name);
@@ -244,8 +277,8 @@ struct claim *claim_copy(const struct claim *claim)
         return NULL;
     struct claim *copy = xcalloc(1, sizeof *copy);
     *copy = *claim;
-    char **texts[] = {&copy->reason, &copy->former_reason, &copy->check, &copy->summary,
-                      &copy->by,     &copy->lifted_by};
+    char **texts[] = {&copy->reason, &copy->former_reason, &copy->check,      &copy->summary,
+                      &copy->by,     &copy->lifted_by,     &copy->test.output};
     for (size_t i = 0; i < LENGTH(texts); i++)
         *texts[i] = copy_or_null(*texts[i]);
     return copy;
@@ -261,6 +294,7 @@ void claim_free(struct claim *claim)
     free(claim->summary);
     free(claim->by);
     free(claim->lifted_by);
+    free(claim->test.output);
     free(claim);
 }
 
@@ -288,9 +322,14 @@ struct finding *node_finding_named(const struct node *node, const char *name)
     return NULL;
 }
 
+struct finding *node_cause(const struct node *node)
+{
+    return node->claim ? node_finding_named(node, node->claim->check) : NULL;
+}
+
 void node_changed(struct node *node)
 {
-    node->troubled = node->claim || node->contact.rival;
+    node->troubled = node->claim || node->contact.rival || node->contact.running_test;
     vec_each (finding, &node->findings)
         node->troubled |= finding->status != HEALTH_OK;
     if (node->troubled)
@@ -302,7 +341,7 @@ void node_changed(struct node *node)
 
 bool node_exists(const struct node *node)
 {
-    return node->slurm.listed || node->contact.live;
+    return node->slurm.listed;
 }
 
 enum status node_status(const struct node *node)
@@ -372,6 +411,10 @@ static void node_free(struct node *node)
     free(node->mutes.items);
     claim_free(node->claim);
     claim_free(node->intent);
+    vec_each (former, &node->former_claims)
+        claim_free(*former);
+    free(node->former_claims.items);
+    phrase_set(&node->contact.test_name, NULL);
     free(node);
 }
 
@@ -393,9 +436,14 @@ void fleet_free(struct fleet *fleet)
     }
     vec_each (incident, &fleet->incidents) {
         free((*incident)->summary);
+        free((*incident)->nodes.items);
         free(*incident);
     }
     events_free(&fleet->events);
+    strings_free(&fleet->observed_checks);
+    strings_free(&fleet->enforced_for);
+    strings_free(&fleet->observed_for);
+    free(fleet->silent.items);
     service_log_free(&fleet->service_log);
     jobs_free(&fleet->jobs);
     void *arrays[] = {fleet->nodes.items,     fleet->checks.items,   fleet->partitions.items,

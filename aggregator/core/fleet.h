@@ -18,7 +18,11 @@
 #define CORE_ONLY
 #endif
 
-enum { MAX_NODES = 262144, MAX_STRIKES = 3 };
+enum {
+    MAX_NODES = 262144,
+    MAX_STRIKES = 3,     /* automatic drains in a day; the last waits for a person */
+    MAX_BLIND_LIFTS = 2, /* of a node that is powered down, with no sign of health between */
+};
 
 struct nodes {
     struct node **items;
@@ -38,10 +42,12 @@ enum origin {
 #define CHECK_CLOCK "munge:clock"
 #define CHECK_OUTSIDE "port:outside"
 #define CHECK_SLURM_CONF "config:slurm"
+#define CHECK_SHEALTH_CONF "config:shealth"
 #define CHECK_SLURM_USER "config:slurmuser"
 #define CHECK_ADDRESS "config:address"
 #define CHECK_RECORD "dns:record"
 #define CHECK_JOBS "jobs"
+#define CHECK_CONTACT "contact"  /* no node has this finding; it names an incident of silence */
 #define CHECK_OUTLIER "outlier:" /* and the name of the check that measures */
 
 /* A round of asking other nodes whether they fail a check too. */
@@ -56,10 +62,22 @@ struct fleet_check {
     CORE_ONLY struct {
         char *name;
         enum origin origin;
-        size_t users;         /* findings and incidents that point here */
-        size_t snapshots;     /* and their copies, on their way to the journal */
-        size_t runners;       /* live nodes that run it */
-        struct nodes failing; /* as of the last review; without muted and explained failures */
+        size_t users;               /* findings and incidents that point here */
+        size_t snapshots;           /* and their copies, on their way to the journal */
+        size_t runners;             /* live nodes that run it */
+        VEC(struct fault *) faults; /* oldest first */
+    };
+};
+
+/* The failures of one check that seem to have one cause. */
+struct fault {
+    CORE_ONLY struct {
+        struct fleet_check *check;
+        size_t users; /* findings, or silent nodes, that point here */
+        VEC(uint64_t) wordings;
+        const char *relies_on; /* a phrase, or NULL */
+        int64_t first_onset, last_onset;
+        struct nodes nodes; /* as of the last review; without muted and explained failures */
         struct incident *incident;
         int64_t incident_ended_at;
         struct opinion opinion;
@@ -70,12 +88,14 @@ struct fleet_check {
 struct finding {
     CORE_ONLY struct {
         struct fleet_check *check;
+        struct fault *fault;                              /* NULL once it passes */
         const char *summary, *detail, *relies_on, *peers; /* phrases; the last two may be NULL */
         int64_t since;                                    /* it has had this status */
         int64_t asked_at;                                 /* it was found no earlier than this */
         int64_t asking;                                   /* when it was last asked for */
-        int32_t grace, timeout;
-        unsigned incident; /* the last that it joined */
+        int32_t grace, timeout, interval;
+        int32_t unseen_for; /* it had failed for so long when we learnt of it */
+        unsigned incident;  /* the last that this failure joined */
         enum health status : 8;
         enum scope scope : 8;
         enum mode mode : 8;
@@ -84,6 +104,7 @@ struct finding {
         bool put_off : 1, latched : 1, reboot : 1;
         bool since_boot : 1; /* it has not passed since the node rebooted */
         bool excused : 1;    /* the fault is at the other end */
+        bool unproven : 1;   /* unknown, since it is missing, misconfigured or put off */
     };
 };
 
@@ -93,15 +114,25 @@ struct incident {
         struct fleet_check *check;
         char *summary;
         int64_t opened_at, calm_since;
-        size_t peak; /* most nodes at one time */
         bool withholds_drains;
+        /* As of the last review. */
+        struct nodes nodes;
+        size_t population; /* the nodes that could have this fault */
+        bool widespread;
     };
+};
+
+struct budget_use {
+    size_t all, for_space;
 };
 
 struct partition {
     CORE_ONLY struct {
         char *name;
-        size_t size, budget, drained;
+        size_t size, budget;
+        bool own_budget; /* it has a MaxDrained of its own */
+        enum mode mode;
+        struct budget_use drained, with_observed;
     };
 };
 
@@ -116,6 +147,20 @@ struct claim {
     bool owned;         /* Slurm has shown the drain */
     bool pending;       /* Slurm has not yet shown this reason */
     bool observed_only; /* made in observe mode, and never sent to Slurm */
+    bool lost;          /* slurmctld has forgotten it, and must be told again */
+    bool for_space;     /* its cause is one that jobs can bring about */
+    bool until_healthy; /* a person's, who has left the return to us */
+    unsigned incident;
+    int64_t reason_time; /* Slurm's own date of the Reason; 0 until a read has shown it */
+    int reboots;         /* times that Slurm was asked for one */
+    bool reboot_seen;    /* Slurm has taken that up */
+    struct test_record {
+        uint64_t id;  /* of the run that counts; 0 if there is none */
+        int tries;    /* runs begun */
+        bool passed;  /* that run has */
+        char *output; /* of a test that has not */
+        bool wanted;  /* `shealth resume` waits for it */
+    } test;
 };
 
 struct slurm_view {
@@ -129,6 +174,8 @@ struct slurm_view {
     int64_t changed_at; /* by us: reads begun earlier are out of date */
     int64_t wanted_at;  /* someone waits for a read begun after this */
     int64_t retry_at;   /* after a failed read or change */
+    int64_t drained_at; /* the last read that showed a drain */
+    int64_t gone_at;    /* a drain has vanished, and a person or a restart may have done that */
     unsigned failures;
     char *partition_names;
     VEC(struct partition *) partitions; /* the largest first; never empty after a read */
@@ -140,9 +187,19 @@ struct contact {
     struct peer *peer; /* the agent's session, which only server/ looks into */
     char *host, *boot_id, *version, *addresses;
     int64_t heard_at, reported_at, interval, skew;
-    bool live;     /* its findings are current */
-    bool resident; /* an agent, not a hook on its own */
+    int64_t live_since; /* its first report after a gap */
+    bool live;          /* its findings are current */
+    bool resident;      /* an agent, not a hook on its own */
     bool said_goodbye, silence_recorded;
+    unsigned revision;     /* see shealth.proto */
+    bool lacks_config;     /* the controller has a shealth.conf with checks, and it has none */
+    struct fault *silence; /* shared with those that fell silent with it */
+    unsigned incident;     /* the last that this silence joined */
+    bool has_tests, has_tests_after_any;
+    bool may_lack_tests;   /* a line with When= was skipped */
+    uint64_t running_test; /* its id, or 0 */
+    const char *test_name; /* a phrase */
+    bool test_asked;       /* in this session */
     enum reach reach;
     char *rival; /* another host that claims the name */
     int64_t rival_until;
@@ -150,7 +207,7 @@ struct contact {
     int64_t unverified_until;
 };
 
-enum verb { VERB_NONE, VERB_DRAIN, VERB_SET_REASON, VERB_UNDRAIN, VERB_RESUME };
+enum verb { VERB_NONE, VERB_DRAIN, VERB_SET_REASON, VERB_UNDRAIN, VERB_RESUME, VERB_REBOOT };
 
 static inline bool verb_lifts(enum verb verb)
 {
@@ -178,13 +235,23 @@ enum standing {
     STANDING_OPINION,
     STANDING_DRAINING,
     /* Its drain is ours. */
+    STANDING_VANISHED,
+    STANDING_LOST,
     STANDING_MANUAL,
     STANDING_DRAINED,
+    STANDING_REBOOT_WAITS,
+    STANDING_REBOOTING,
     STANDING_UNSURE,
+    STANDING_ASLEEP,
+    STANDING_NO_PROOF,
     STANDING_FLAPPING,
     STANDING_NEVER_RESUMED,
     STANDING_RECOVERING,
     STANDING_RECHECKING,
+    STANDING_TEST_WAITS,
+    STANDING_TESTING,
+    STANDING_TEST_FAILED,
+    STANDING_CANNOT_TEST,
     STANDING_AWAITS_SLURM,
     STANDING_NEEDS_RESUME,
     STANDING_OBSERVING,
@@ -196,6 +263,7 @@ struct decision {
     enum verb verb;
     const struct fleet_check *cause; /* good until the fleet next changes */
     int64_t until;                   /* when the wait ends, if it has an end */
+    bool observed_only;              /* the verb goes into the history, and not to Slurm */
 };
 
 /* What a node is compared by. See facts.h and measurements.h. */
@@ -230,14 +298,20 @@ struct node {
         /* What the claim becomes if the change that is being journalled is then sent. */
         struct claim *intent;
         enum verb intended_verb;
-        VEC(struct mute *) mutes; /* those that name it */
+        VEC(struct claim *) former_claims; /* newest last: slurmctld may come back with one */
+        VEC(struct mute *) mutes;          /* those that name it */
         char *leaf_switch;
+        size_t switch_size;
         int64_t healthy_since, rechecked_at;
         int64_t spared_at;    /* a person resumed it while it failed */
         int64_t forgotten_at; /* a person or a test vouched for it: earlier jobs do not count */
         int64_t struck_at[MAX_STRIKES - 1]; /* its last automatic drains, newest first */
+        int64_t repaired_at;                /* we last asked for a reboot */
+        int64_t job_waited_at;              /* its Prolog last asked */
+        int blind_lifts;
+        const struct incident *listed_in; /* only during a review */
         struct decision decision;
-        enum standing recorded; /* the last hold that went into the history */
+        enum standing recorded; /* the last that went into the history */
         struct port_state {
             union address address;
             int64_t resolved_at, due_at, failing_since;
@@ -259,7 +333,8 @@ struct event {
     const char *kind, *status;
     char *node, *check, *text, *by;
     unsigned incident;
-    bool onset; /* a check has begun to fail, and not because another has */
+    bool onset;    /* a check has begun to fail, and not because another has */
+    int64_t since; /* of a "join": the node's lines from then on belong to the incident too */
 };
 
 struct events {
@@ -277,20 +352,27 @@ struct notice {
 struct question {
     struct node *node;
     const struct fleet_check *check;
+    enum { ASK_CHECKS, ASK_TEST, ASK_STOP_TEST } kind;
 };
 
 struct settings {
     bool enforce, drain_cloud, drain_in_incident, returns_to_service;
     bool prolog_may_fail; /* Slurm would requeue the job without holding it */
+    bool has_reboot_program;
+    bool has_tests, has_tests_after_any; /* for some node */
+    size_t max_repairs;
     int64_t interval, hook_interval, timeout, grace, resume_delay;
 };
 
 struct fleet {
     CORE_ONLY struct {
         struct settings settings;
+        struct strings observed_checks; /* names or types, with Mode=observe on every node */
+        struct strings enforced_for, observed_for; /* "partition gpu", "check disk:/tmp" */
         int64_t listening_since;
-        int64_t table_read_at; /* the last read of all nodes that succeeded */
-        bool warm;             /* the nodes have had time to connect since then */
+        int64_t start_wanted_at; /* someone waits to know when slurmctld started */
+        int64_t table_read_at;   /* the last read of all nodes that succeeded */
+        bool warm;               /* the nodes have had time to connect since then */
         struct nodes nodes;
         VEC(struct fleet_check *) checks;
         struct node **nodes_by_name; /* a hash table, with twice the room of .nodes */
@@ -309,7 +391,8 @@ struct fleet {
         struct jobs jobs;
         void (*on_event)(const struct event *event);
         /* Made by each review. */
-        struct nodes troubled;
+        struct nodes troubled, silent;
+        size_t rebooting;
         VEC(struct question) questions;
     };
 };
@@ -340,13 +423,16 @@ void fleet_begin_listening(struct fleet *fleet, int64_t now);
 /* Both accept NULL. */
 struct claim *claim_copy(const struct claim *claim);
 void claim_free(struct claim *claim);
+void fault_release(struct fault **fault);
 void finding_free(struct finding *finding);
 
 struct finding *node_finding(const struct node *node, const struct fleet_check *check);
 struct finding *node_finding_named(const struct node *node, const char *name);
+/* The finding that our automatic drain is for, or NULL. */
+struct finding *node_cause(const struct node *node);
 /* Call after changing a node's findings, claim or rival. */
 void node_changed(struct node *node);
-/* Whether Slurm still lists it, or there is something left to say about it. */
+/* Whether Slurm still lists it. */
 bool node_exists(const struct node *node);
 
 enum status {
@@ -373,6 +459,12 @@ static inline enum health health_of_number(int64_t number)
 static inline enum health finding_health(const struct finding *finding)
 {
     return finding->excused ? HEALTH_OK : finding->status;
+}
+
+/* The open incident that a failure is part of, or NULL. */
+static inline struct incident *finding_incident(const struct finding *finding)
+{
+    return finding && finding->fault ? finding->fault->incident : NULL;
 }
 
 /* A host list that the caller frees. */

@@ -7,7 +7,7 @@
 static bool fails(const struct fleet *fleet, const struct node *node)
 {
     vec_each (finding, &node->findings)
-        if (policy_counts(fleet, node, finding))
+        if (policy_counts(fleet, node, finding) && mode_enforces(fleet, node, finding))
             return !node->contact.rival;
     return false;
 }
@@ -15,7 +15,7 @@ static bool fails(const struct fleet *fleet, const struct node *node)
 enum gate_verdict gate_verdict(const struct fleet *fleet, const struct node *node, int64_t asked_at,
                                int64_t now)
 {
-    if (!fleet->settings.enforce || !fleet->settings.prolog_may_fail || !fails(fleet, node))
+    if (!fleet->settings.prolog_may_fail || !fails(fleet, node))
         return GATE_OPEN;
     bool known = node->slurm.read_at >= asked_at && node->slurm.changed_at < FOREVER;
     if (known && node->slurm.flags & SLURM_DRAIN)

@@ -94,7 +94,7 @@ static void publish(struct fleet *fleet, struct node *node, struct job_node *rec
     result.confirmed = result.latched = result.status == HEALTH_FAIL;
     result.warn_only = !settings->may_drain;
     result.drain_in_incident = settings->drain_in_incident;
-    evidence_set(fleet, node, &result, fleet->jobs.now);
+    evidence_judged(fleet, node, CHECK_JOBS, &result, fleet->jobs.now);
 }
 
 static void on_change(struct job_node *record, void *owner)

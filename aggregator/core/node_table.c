@@ -3,12 +3,19 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "aggregator/core/evidence.h"
 #include "aggregator/core/ownership.h"
 #include "aggregator/core/phrases.h"
 #include "common/slurm/hardware.h"
 #include "common/text.h"
 
 #define DEFAULT_HOOK_INTERVAL (5 * MINUTE)
+
+static bool has_selector(const struct check *check)
+{
+    return check_text(check, "Nodes") || check_text(check, "ExceptNodes") ||
+           check_text(check, "Partitions") || check_text(check, "Features");
+}
 
 static void take_settings(struct fleet *fleet, const struct config *config,
                           const struct slurm_conf *slurm)
@@ -27,7 +34,36 @@ static void take_settings(struct fleet *fleet, const struct config *config,
         .timeout = config_number(config, "Timeout"),
         .grace = config_number(config, "Grace"),
         .resume_delay = MIN(config_number(config, "ResumeDelay"), FOREVER),
+        .has_reboot_program = slurm_conf_get(slurm, "RebootProgram", NULL),
+        .max_repairs = (size_t)config_number(config, "MaxRepairs"),
     };
+    vec_each (check, &config->checks) {
+        bool is_test =
+            check_flag(check, "When") && check_value(check, "Action")->number != ACTION_OFF;
+        fleet->settings.has_tests |= is_test;
+        fleet->settings.has_tests_after_any |= is_test && check_flag(check, "AfterAny");
+    }
+}
+
+static void note_mode(struct fleet *fleet, enum mode mode, const char *what, const char *name)
+{
+    if (mode)
+        vec_push(mode == MODE_ENFORCE ? &fleet->enforced_for : &fleet->observed_for,
+                 text_clean(xformat("%s %s", what, name)));
+}
+
+static void take_modes(struct fleet *fleet, const struct config *config)
+{
+    strings_free(&fleet->observed_checks);
+    strings_free(&fleet->enforced_for);
+    strings_free(&fleet->observed_for);
+    vec_each (partition, &config->partitions)
+        note_mode(fleet, mode_of(&partition->values), "partition", partition->line->value);
+    vec_each (check, &config->checks) {
+        note_mode(fleet, mode_of(&check->values), "check", check->name);
+        if (mode_of(&check->values) == MODE_OBSERVE && !has_selector(check))
+            strings_add(&fleet->observed_checks, check->name);
+    }
 }
 
 static void size_partitions(struct fleet *fleet, const struct config *config)
@@ -35,8 +71,12 @@ static void size_partitions(struct fleet *fleet, const struct config *config)
     vec_each (node, &fleet->nodes)
         (*node)->slurm.listed = (*node)->slurm.configured || (*node)->slurm.mentions;
     fleet_size_partitions(fleet);
-    vec_each (partition, &fleet->partitions)
-        (*partition)->budget = config_budget(config, (*partition)->name, (*partition)->size);
+    vec_each (entry, &fleet->partitions) {
+        struct partition *partition = *entry;
+        partition->budget = config_budget(config, partition->name, partition->size);
+        partition->own_budget = config_has_own_budget(config, partition->name);
+        partition->mode = config_partition_mode(config, partition->name);
+    }
 }
 
 static void place_on_switches(struct fleet *fleet, const struct topology *topology)
@@ -44,8 +84,10 @@ static void place_on_switches(struct fleet *fleet, const struct topology *topolo
     vec_each (leaf, &topology->switches) {
         vec_each (name, &leaf->nodes) {
             struct node *node = fleet_find(fleet, *name);
-            if (node && !node->leaf_switch)
-                node->leaf_switch = xstrdup(leaf->name);
+            if (!node || node->leaf_switch)
+                continue;
+            node->leaf_switch = xstrdup(leaf->name);
+            node->switch_size = leaf->nodes.count;
         }
     }
 }
@@ -73,6 +115,7 @@ void node_table_configure(struct fleet *fleet, const struct setup *setup,
                           const struct topology *topology)
 {
     take_settings(fleet, &setup->config, &setup->slurm);
+    take_modes(fleet, &setup->config);
     vec_each (node, &fleet->nodes) {
         (*node)->slurm.configured = false;
         phrase_set(&(*node)->profile.group, NULL);
@@ -88,8 +131,19 @@ void node_table_configure(struct fleet *fleet, const struct setup *setup,
 static void enter_state(struct fleet *fleet, struct node *node, const struct slurm_row *row,
                         int64_t read_at, int64_t now)
 {
-    ownership_see(fleet, node, row->state, row->reason, read_at, now);
+    ownership_see(fleet, node, row, read_at, now);
     service_see(fleet, node, row, now);
+}
+
+static void forget_if_removed(struct fleet *fleet, struct node *node, int64_t now)
+{
+    if (node->slurm.listed || (!node->claim && !node->contact.heard_at))
+        return;
+    if (ownership_is_ours(node))
+        fleet_record(fleet, ownership_event(node, "release", NULL, now),
+                     "the node has left Slurm; was: %s", node->claim->reason);
+    ownership_drop(node);
+    evidence_forget_node(fleet, node, now);
 }
 
 void node_table_enter_whole(struct fleet *fleet, const struct config *config,
@@ -120,6 +174,8 @@ void node_table_enter_whole(struct fleet *fleet, const struct config *config,
     service_see_table(fleet, now);
     fleet->table_read_at = MAX(fleet->table_read_at, read_at);
     size_partitions(fleet, config);
+    vec_each (node, &fleet->nodes)
+        forget_if_removed(fleet, *node, now);
 }
 
 void node_table_enter_states(struct fleet *fleet, const struct slurm_rows *rows, int64_t read_at,

@@ -66,7 +66,7 @@ static void set_finding(struct fleet *fleet, struct node *node, const struct mea
     own.warn_only = measured->on_outlier != ON_OUTLIER_DRAIN;
     own.drain_in_incident = fleet->settings.drain_in_incident;
     own.asked_at = now;
-    evidence_set(fleet, node, &own, now);
+    evidence_judged(fleet, node, own.name, &own, now);
 }
 
 static void judge(struct fleet *fleet, struct node *node, struct measured *measured, int64_t now)

@@ -2,12 +2,15 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
+#include "aggregator/core/evidence.h"
 #include "common/text.h"
 
 /* A request that timed out can still take effect, when a frozen slurmctld thaws. */
 #define LATE_EFFECT (10 * MINUTE)
-#define STRIKE_WINDOW DAY
+#define START_PATIENCE (30 * SECOND) /* then a drain that has vanished is taken for a resume */
+enum { MAX_FORMER_CLAIMS = 4 };
 
 static bool is_same_reason(const char *shown, const char *ours)
 {
@@ -21,6 +24,23 @@ static bool is_same_reason(const char *shown, const char *ours)
         rest = after;
     }
     return rest;
+}
+
+/* Slurm puts these in place of a Reason: from 23.02 for an invalid registration, and on 22.05 at a
+ * second reboot. */
+static bool is_slurms_own(const struct slurm_view *slurm)
+{
+    static const char *const invalid[] = {"Low ", "gres/", "Reported active features",
+                                          "Could not unpack gres", "CoreSpec differ"};
+    for (size_t i = 0; slurm->flags & SLURM_INVALID_REG && i < LENGTH(invalid); i++)
+        if (text_after(slurm->reason, invalid[i]))
+            return true;
+    return is_same_reason(slurm->reason, "reboot issued");
+}
+
+bool ownership_is_shown(const struct node *node)
+{
+    return !node->claim->pending && is_same_reason(node->slurm.reason, node->claim->reason);
 }
 
 bool ownership_is_ours(const struct node *node)
@@ -49,62 +69,166 @@ void ownership_drop(struct node *node)
     node->claim = NULL;
     node->healthy_since = 0;
     node->unsaved = true;
+    node->decision = (struct decision){0}; /* its words may be about the claim */
     node_changed(node);
 }
 
-static struct event event_of(struct node *node, const char *kind, const char *by, int64_t now)
+struct event ownership_event(struct node *node, const char *kind, const char *by, int64_t now)
 {
-    char *check = node->claim ? node->claim->check : NULL;
-    const struct finding *cause = node_finding_named(node, check);
-    const struct incident *incident = cause ? cause->check->incident : NULL;
+    const struct claim *claim = node->claim;
     return (struct event){now,
                           kind,
                           NULL,
                           node->name,
-                          check,
+                          claim ? claim->check : NULL,
                           .by = (char *)by,
-                          .incident = incident ? incident->id : 0};
+                          .incident = claim ? claim->incident : 0};
+}
+
+static void forget_former_claims(struct node *node)
+{
+    vec_each (former, &node->former_claims)
+        claim_free(*former);
+    node->unsaved |= node->former_claims.count > 0;
+    node->former_claims.count = 0;
+}
+
+void ownership_remember(struct node *node)
+{
+    __auto_type formers = &node->former_claims;
+    if (!ownership_is_ours(node) || node->claim->pending || !node->claim->reason_time)
+        return;
+    if (formers->count == MAX_FORMER_CLAIMS) {
+        claim_free(formers->items[0]);
+        memmove(formers->items, formers->items + 1, --formers->count * sizeof(struct claim *));
+    }
+    vec_push(formers, claim_copy(node->claim));
+}
+
+/* Slurm dates each Reason, so one that a person has typed again is not taken for ours. */
+static const struct claim *former_claim_shown(const struct node *node, int64_t reason_time)
+{
+    for (size_t i = node->former_claims.count; reason_time && i-- > 0;) {
+        const struct claim *former = node->former_claims.items[i];
+        if (reason_time <= former->reason_time &&
+            is_same_reason(node->slurm.reason, former->reason))
+            return former;
+    }
+    return NULL;
 }
 
 static void confirm(struct fleet *fleet, struct node *node, int64_t now)
 {
     struct claim *claim = node->claim;
-    const char *kind = claim->owned && !claim->by ? "reason" : "drain";
-    fleet_record(fleet, event_of(node, kind, claim->by ?: "shealth", now), "%s", claim->reason);
-    if (!claim->owned && claim->strikes) {
+    const char *kind = claim->owned && (!claim->by || claim->lost) ? "reason" : "drain";
+    fleet_record(fleet, ownership_event(node, kind, claim->by ?: "shealth", now), "%s",
+                 claim->reason);
+    if (!claim->owned && !claim->lost && claim->strikes) {
         memmove(node->struck_at + 1, node->struck_at, sizeof node->struck_at - sizeof(int64_t));
         node->struck_at[0] = now;
     }
     ownership_withdraw(node);
     claim->owned = node->unsaved = true;
-    claim->pending = false;
+    claim->pending = claim->lost = false;
+    claim->reason_time = 0;
     node->slurm.changed_at = now; /* a read that is still under way may be from before the change */
     xreplace(&claim->former_reason, NULL);
 }
 
-/* A person has overruled us, or vouched for the node. */
-static void defer_to_person(struct node *node, int64_t now)
+void ownership_defer_to_person(struct fleet *fleet, struct node *node, int64_t now)
 {
     memset(node->struck_at, 0, sizeof node->struck_at);
+    node->repaired_at = node->blind_lifts = 0;
     node->spared_at = now;
     node->unsaved = true;
+    evidence_forget_jobs(fleet, node, now);
 }
 
 static void note_lifted(struct fleet *fleet, struct node *node, bool by_slurm, int64_t now)
 {
     const struct claim *claim = node->claim;
     if (claim->lifting_at)
-        fleet_record(fleet, event_of(node, "resume", claim->lifted_by ?: "shealth", now), "was: %s",
-                     claim->reason);
+        fleet_record(fleet, ownership_event(node, "resume", claim->lifted_by ?: "shealth", now),
+                     "was: %s", claim->reason);
     else
-        fleet_record(fleet, event_of(node, "release", NULL, now), "resumed %s; was: %s",
+        fleet_record(fleet, ownership_event(node, "release", NULL, now), "resumed %s; was: %s",
                      by_slurm ? "by Slurm" : "outside shealth", claim->reason);
     if (claim->lifting_at ? claim->lifted_by != NULL : !by_slurm)
-        defer_to_person(node, now);
+        ownership_defer_to_person(fleet, node, now);
+    else if (claim->test.passed)
+        evidence_forget_jobs(fleet, node, now);
+    else if (claim->lifting_at && node->slurm.flags & SLURM_POWERED_DOWN)
+        node->blind_lifts++;
+    ownership_remember(node);
     ownership_drop(node);
 }
 
-static void reconcile(struct fleet *fleet, struct node *node, bool by_slurm, int64_t now)
+static void note_vanished(struct fleet *fleet, struct node *node, int64_t now)
+{
+    node->slurm.gone_at = node->slurm.gone_at ?: now;
+    fleet->start_wanted_at = fleet->start_wanted_at ?: now;
+}
+
+static void note_lost(struct fleet *fleet, struct node *node, int64_t now)
+{
+    struct claim *claim = node->claim;
+    bool was_recovering = !claim->by && node->healthy_since && !node->contact.has_tests;
+    fleet_record(fleet, ownership_event(node, "release", NULL, now),
+                 "slurmctld came back without this drain%s: %s",
+                 was_recovering ? ", whose cause has passed" : "", claim->reason);
+    ownership_withdraw(node);
+    if (was_recovering) {
+        ownership_drop(node);
+        return;
+    }
+    claim->owned = false;
+    claim->lost = claim->pending = node->unsaved = true;
+    claim->made_at = now;
+}
+
+void ownership_see_start(struct fleet *fleet, int64_t started_at, int64_t asked_at, int64_t now)
+{
+    fleet->start_wanted_at = 0;
+    vec_each (entry, &fleet->nodes) {
+        struct node *node = *entry;
+        struct slurm_view *slurm = &node->slurm;
+        if (!slurm->gone_at)
+            continue;
+        if (slurm->gone_at > asked_at || (!started_at && now - slurm->gone_at < START_PATIENCE)) {
+            fleet->start_wanted_at = now;
+            continue;
+        }
+        bool forgotten = started_at && started_at + SECOND > slurm->drained_at; /* whole seconds */
+        slurm->gone_at = 0;
+        if (ownership_is_ours(node) && forgotten)
+            note_lost(fleet, node, now);
+        else if (ownership_is_ours(node))
+            note_lifted(fleet, node, false, now);
+        else if (forgotten)
+            node->spared_at = 0;
+        service_see(fleet, node, NULL, now);
+    }
+}
+
+/* Another Reason stands where ours did. Returns whether the drain is still ours. */
+static bool is_still_ours(struct node *node, int64_t reason_time)
+{
+    struct claim *claim = node->claim;
+    const struct slurm_view *slurm = &node->slurm;
+    if (!*slurm->reason || is_same_reason(slurm->reason, claim->former_reason))
+        return true;
+    bool is_older = former_claim_shown(node, reason_time);
+    if (!is_older && !is_slurms_own(slurm))
+        return false;
+    xreplace(&claim->former_reason, slurm->reason);
+    claim->lost |= is_older && claim->by; /* the policy renews only its own Reasons */
+    claim->pending |= claim->lost;
+    node->unsaved = true;
+    return true;
+}
+
+static void reconcile(struct fleet *fleet, struct node *node, int64_t reason_time, bool by_slurm,
+                      int64_t now)
 {
     struct claim *claim = node->claim;
     const struct slurm_view *slurm = &node->slurm;
@@ -113,19 +237,30 @@ static void reconcile(struct fleet *fleet, struct node *node, bool by_slurm, int
     if (plainly && is_same_reason(slurm->reason, claim->reason)) {
         if (claim->pending)
             confirm(fleet, node, now);
+        node->unsaved |= reason_time > claim->reason_time;
+        claim->reason_time = MAX(claim->reason_time, reason_time);
     } else if (!claim->owned) {
-        if (now - claim->made_at >= LATE_EFFECT)
+        if (plainly && claim->lost && former_claim_shown(node, reason_time))
+            claim->owned = is_still_ours(node, reason_time);
+        else if (claim->lost ? drained || claim->lifting_at : now - claim->made_at >= LATE_EFFECT)
             ownership_drop(node);
         return;
     } else if (!drained) {
-        note_lifted(fleet, node, by_slurm, now);
+        if (claim->lifting_at || by_slurm)
+            note_lifted(fleet, node, by_slurm, now);
+        else
+            note_vanished(fleet, node, now);
         return;
-    } else if (!plainly ||
-               (*slurm->reason && !is_same_reason(slurm->reason, claim->former_reason))) {
-        fleet_record(fleet, event_of(node, "release", NULL, now),
+    } else if (!plainly || !is_still_ours(node, reason_time)) {
+        fleet_record(fleet, ownership_event(node, "release", NULL, now),
                      "the drain is now someone else's: %s", slurm->reason);
         ownership_drop(node);
         return;
+    }
+    if (claim->reboots && !claim->reboot_seen && slurm->flags & SLURM_REBOOT) {
+        fleet_record(fleet, ownership_event(node, "reboot", "shealth", now),
+                     "Slurm reboots it for: %s", claim->summary);
+        claim->reboot_seen = node->unsaved = true;
     }
     if (claim->lifting_at && now - claim->lifting_at >= LATE_EFFECT) {
         claim->lifting_at = 0;
@@ -133,9 +268,31 @@ static void reconcile(struct fleet *fleet, struct node *node, bool by_slurm, int
     }
 }
 
-void ownership_see(struct fleet *fleet, struct node *node, const char *state, const char *reason,
+/* slurmctld has come back from an older state, with a drain that we had lifted. */
+static void reclaim(struct fleet *fleet, struct node *node, int64_t reason_time, int64_t now)
+{
+    const struct claim *former =
+        node->slurm.flags & SLURM_FAIL ? NULL : former_claim_shown(node, reason_time);
+    if (!former) {
+        forget_former_claims(node);
+        return;
+    }
+    struct claim *claim = claim_copy(former);
+    ownership_drop(node);
+    node->claim = claim;
+    claim->lifting_at = 0;
+    xreplace(&claim->lifted_by, NULL);
+    claim->until_healthy = claim->by; /* whoever held the node has already let it go */
+    claim->strikes = MIN(claim->strikes, 1);
+    node_changed(node);
+    fleet_record(fleet, ownership_event(node, "reclaim", "shealth", now),
+                 "slurmctld came back with a drain that had been lifted: %s", claim->reason);
+}
+
+void ownership_see(struct fleet *fleet, struct node *node, const struct slurm_row *row,
                    int64_t read_at, int64_t now)
 {
+    const char *state = row->state, *reason = row->reason;
     struct slurm_view *slurm = &node->slurm;
     if (read_at < slurm->read_at || read_at < slurm->changed_at)
         return;
@@ -143,8 +300,14 @@ void ownership_see(struct fleet *fleet, struct node *node, const char *state, co
     /* A reboot or a suspend can lift a drain, and NHC lifts its own. */
     bool by_slurm = (before | flags) & (SLURM_REBOOT | SLURM_POWER_CHANGING | SLURM_POWERED_DOWN);
     bool by_person = !by_slurm && !(slurm->reason && text_after(slurm->reason, "NHC:"));
-    if (ownership_is_theirs(node) && !(flags & (SLURM_DRAIN | SLURM_FAIL)) && by_person)
-        defer_to_person(node, now);
+    if (ownership_is_theirs(node) && !(flags & (SLURM_DRAIN | SLURM_FAIL)) && by_person) {
+        ownership_defer_to_person(fleet, node, now);
+        note_vanished(fleet, node, now);
+    }
+    if (flags & (SLURM_DRAIN | SLURM_FAIL)) {
+        slurm->drained_at = read_at;
+        slurm->gone_at = 0;
+    }
     slurm->read_at = read_at;
     slurm->flags = flags;
     if (!slurm->state || strcasecmp(slurm->state, state) != 0) {
@@ -158,158 +321,7 @@ void ownership_see(struct fleet *fleet, struct node *node, const char *state, co
         text_clean(slurm->reason);
     }
     if (node->claim && !node->claim->observed_only)
-        reconcile(fleet, node, by_slurm, now);
-}
-
-/* Plain ASCII on one line, with nothing that scontrol strips or that we parse its output by. */
-static void make_safe_for_slurm(char *reason)
-{
-    for (char *at = reason; *at; at++) {
-        static const char unsafe[] = "\"[]", safe[] = "'()";
-        const char *found = strchr(unsafe, *at);
-        if (found)
-            *at = safe[found - unsafe];
-        else if (*at < ' ' || *at > '~')
-            *at = '?';
-    }
-    text_trim(reason);
-}
-
-void ownership_reason(const struct change *change, char reason[REASON_SIZE])
-{
-    const char *head = change->by ? change->message : change->cause->summary;
-    const char *detail = change->by ?: change->brief ? "" : change->cause->detail;
-    text_format(reason, REASON_SIZE, REASON_PREFIX "%.*s", REASON_SIZE * 3 / 4, head);
-    int room = REASON_SIZE - (int)strlen(reason) - (int)sizeof " ()";
-    if (*detail)
-        text_append(reason, REASON_SIZE, " (%.*s)", room, detail);
-    make_safe_for_slurm(reason);
-}
-
-static int strikes_for(const struct change *change, int64_t now)
-{
-    if (change->by || change->cause->consumable || change->cause->since_boot)
-        return 0;
-    int strikes = 1;
-    for (size_t i = 0; i < LENGTH(change->node->struck_at); i++)
-        strikes += change->node->struck_at[i] && now - change->node->struck_at[i] < STRIKE_WINDOW;
-    return strikes;
-}
-
-static void give_reason(struct claim *claim, const struct change *change, int64_t now)
-{
-    char reason[REASON_SIZE];
-    ownership_reason(change, reason);
-    xreplace(&claim->former_reason, claim->owned ? change->node->slurm.reason : claim->reason);
-    xreplace(&claim->reason, reason);
-    xreplace(&claim->check, change->by ? NULL : change->cause->check->name);
-    xreplace(&claim->summary, change->by ? NULL : change->cause->summary);
-    xreplace(&claim->by, change->by);
-    if (change->verb == VERB_DRAIN)
-        claim->strikes = strikes_for(change, now);
-    claim->pending = true;
-}
-
-static const struct claim *real_claim(const struct node *node)
-{
-    return node->claim && !node->claim->observed_only ? node->claim : NULL;
-}
-
-/* A person lifts someone else's drain. */
-static bool needs_no_claim(const struct change *change)
-{
-    return verb_lifts(change->verb) && !real_claim(change->node);
-}
-
-void ownership_intend(const struct change *change, int64_t now)
-{
-    struct node *node = change->node;
-    const struct claim *real = real_claim(node);
-    ownership_withdraw(node);
-    if (needs_no_claim(change))
-        return;
-    struct claim *claim = node->intent = claim_copy(real ?: &(struct claim){0});
-    node->intended_verb = change->verb;
-    node->unsaved = true;
-    if (verb_lifts(change->verb)) {
-        claim->lifting_at = now;
-        xreplace(&claim->lifted_by, change->by);
-        return;
-    }
-    /* A second try repeats the first one's reason, in case that one takes effect after all. */
-    bool repeats = real && real->pending && !real->by && !change->by;
-    if (!repeats)
-        give_reason(claim, change, now);
-    claim->lifting_at = 0;
-    if (change->verb == VERB_DRAIN)
-        claim->made_at = now;
-}
-
-bool ownership_is_intended(const struct change *change)
-{
-    enum verb intended = change->node->intended_verb;
-    return needs_no_claim(change) || intended == change->verb ||
-           (verb_lifts(intended) && verb_lifts(change->verb));
-}
-
-void ownership_commit(struct change *change)
-{
-    struct node *node = change->node;
-    node->unsaved |= node->claim && !node->intent;
-    claim_free(node->claim);
-    node->claim = node->intent;
-    node->intent = NULL;
-    node->intended_verb = VERB_NONE;
-    change->cause = NULL; /* the next report may move it */
-    node_changed(node);
-}
-
-/* The state that Slurm now shows, until it is next read. */
-static char *state_after(const struct change *change)
-{
-    AUTO_STRINGS struct strings words = {0}, kept = {0};
-    strings_split(&words, change->node->slurm.state, "+");
-    vec_each (word, &words) {
-        if (change->verb == VERB_RESUME && strcasecmp(*word, "DOWN") == 0)
-            strings_add(&kept, "IDLE");
-        else if (!text_list_has("DRAIN,FAIL", *word))
-            strings_add(&kept, *word);
-    }
-    if (!verb_lifts(change->verb))
-        strings_add(&kept, "DRAIN");
-    return strings_join(&kept, "+");
-}
-
-void ownership_done(struct fleet *fleet, struct change *change, int64_t now)
-{
-    struct node *node = change->node;
-    bool lifts = verb_lifts(change->verb);
-    change->done = true;
-    if (lifts && change->by && !ownership_is_ours(node) && *node->slurm.reason)
-        fleet_record(fleet, event_of(node, "resume", change->by, now), "forced; was: %s",
-                     node->slurm.reason);
-    /* A new Reason succeeds on a node that was resumed meanwhile, so only a read can tell. */
-    if (change->verb == VERB_SET_REASON || (!lifts && !node->claim)) {
-        node->slurm.wanted_at = now;
-        return;
-    }
-    AUTO_FREE char *state = state_after(change);
-    AUTO_FREE char *reason = xstrdup(lifts ? "" : node->claim->reason);
-    ownership_see(fleet, node, state, reason, now, now);
-}
-
-void ownership_observe_only(struct fleet *fleet, struct change *change, int64_t now)
-{
-    struct node *node = change->node;
-    if (verb_lifts(change->verb)) {
-        fleet_record(fleet, event_of(node, "would-resume", "shealth", now), "was: %s",
-                     node->claim->reason);
-        ownership_drop(node);
-        return;
-    }
-    ownership_intend(change, now);
-    ownership_commit(change);
-    node->claim->observed_only = true;
-    node->claim->strikes = 0;
-    fleet_record(fleet, event_of(node, "would-drain", "shealth", now), "%s", node->claim->reason);
+        reconcile(fleet, node, row->reason_time, by_slurm, now);
+    if (ownership_is_theirs(node) && node->former_claims.count)
+        reclaim(fleet, node, row->reason_time, now);
 }

@@ -1,6 +1,7 @@
 #include "aggregator/core/snapshot.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
 
 #include "aggregator/core/evidence.h"
@@ -12,6 +13,7 @@ static void own_texts(struct finding *to)
 {
     const char *summary = to->summary, *detail = to->detail;
     to->summary = to->detail = to->relies_on = to->peers = NULL;
+    to->fault = NULL;
     phrase_set(&to->summary, summary);
     phrase_set(&to->detail, detail);
 }
@@ -29,6 +31,9 @@ static struct node copy_node(const struct node *node)
     struct node copy = *node;
     copy_contact(&copy.contact, &node->contact);
     copy.claim = claim_copy(node->intent ?: node->claim);
+    memset(&copy.former_claims, 0, sizeof copy.former_claims);
+    vec_each (former, &node->former_claims)
+        vec_push(&copy.former_claims, claim_copy(*former));
     copy.findings.items = xcalloc(node->findings.count, sizeof(struct finding));
     for (size_t i = 0; i < node->findings.count; i++) {
         copy.findings.items[i] = node->findings.items[i];
@@ -95,6 +100,9 @@ void snapshot_release(struct fleet *fleet, struct snapshot *snapshot, bool writt
         free(node->contact.host);
         free(node->contact.boot_id);
         claim_free(node->claim);
+        vec_each (former, &node->former_claims)
+            claim_free(*former);
+        free(node->former_claims.items);
     }
     vec_each (incident, &snapshot->incidents) {
         incident->check->snapshots--;
@@ -148,16 +156,24 @@ void restore_claim(struct fleet *fleet, const char *node, const struct claim *st
         owner->claim = claim_copy(stored);
 }
 
+void restore_former_claim(struct fleet *fleet, const char *node, const struct claim *stored)
+{
+    struct node *owner = fleet_find(fleet, node);
+    if (owner)
+        vec_push(&owner->former_claims, claim_copy(stored));
+}
+
 void restore_incident(struct fleet *fleet, const char *check, const struct incident *stored)
 {
     incidents_add(fleet, stored->id, check, stored->summary, stored->opened_at);
 }
 
-void restore_end(struct fleet *fleet, unsigned last_incident)
+void restore_end(struct fleet *fleet, unsigned last_incident, int64_t read_at)
 {
     fleet->last_incident = MAX(fleet->last_incident, last_incident);
     fleet->unsaved = false;
     vec_each (node, &fleet->nodes) {
+        (*node)->slurm.drained_at = read_at;
         node_changed(*node);
         (*node)->unsaved = false;
     }

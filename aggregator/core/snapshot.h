@@ -5,8 +5,8 @@
 #include "aggregator/core/fleet.h"
 
 struct snapshot {
-    /* Of their pointers, only name, claim, findings, host and boot_id are good. A node's claim is
-     * its intent, if it has one. */
+    /* Of their pointers, only name, the claims, findings, host and boot_id are good. A node's claim
+     * is its intent, if it has one. */
     VEC(struct node) nodes;
     struct events events;
     struct service_log service_log;
@@ -30,5 +30,7 @@ void restore_node(struct fleet *fleet, const struct node *stored);
 void restore_finding(struct fleet *fleet, const char *node, const char *check,
                      const struct finding *stored);
 void restore_claim(struct fleet *fleet, const char *node, const struct claim *stored);
+void restore_former_claim(struct fleet *fleet, const char *node, const struct claim *stored);
 void restore_incident(struct fleet *fleet, const char *check, const struct incident *stored);
-void restore_end(struct fleet *fleet, unsigned last_incident);
+/* read_at: when Slurm was last read. */
+void restore_end(struct fleet *fleet, unsigned last_incident, int64_t read_at);

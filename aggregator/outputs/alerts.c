@@ -55,7 +55,7 @@ static void raise_for_node(json_t *alerts, const struct node *node, int64_t now)
     enum standing standing = node->decision.standing;
     bool drained = claim && !claim->by && (claim->owned || claim->observed_only);
     bool held = standing == STANDING_BUDGET || standing == STANDING_SHARED;
-    if ((!drained && !held) || (cause && cause->check->incident))
+    if ((!drained && !held) || (finding_incident(cause)))
         return;
     struct explanation words;
     explain(outlet.context->fleet, node, now, &words);
@@ -81,8 +81,7 @@ static json_t *current_alerts(const struct fleet *fleet, int64_t now)
     json_t *alerts = json_object();
     vec_each (entry, &fleet->incidents) {
         const struct incident *incident = *entry;
-        AUTO_FREE char *id = xformat("%u", incident->id),
-                       *nodes = nodes_fold(&incident->check->failing);
+        AUTO_FREE char *id = xformat("%u", incident->id), *nodes = nodes_fold(&incident->nodes);
         raise_alert(alerts,
                     json_pack("{ss ss ss ss}", "alertname", "ShealthIncident", "severity",
                               "critical", "incident", id, "check", incident->check->name),

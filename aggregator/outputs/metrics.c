@@ -93,9 +93,9 @@ static void write_nodes(FILE *out, int64_t now)
 
 static void write_troubles(FILE *out, int64_t now)
 {
-    static const char *const holds[] = {"budget",       "incident", "shared", "muted",
-                                        "paused",       "spared",   "cloud",  "flapping",
-                                        "needs-resume", "conflict"};
+    static const char *const holds[] = {
+        "budget",   "incident",     "shared",   "muted",  "paused",   "spared",      "cloud",
+        "flapping", "needs-resume", "conflict", "asleep", "no-proof", "test-failed", "cannot-test"};
     json_t *failing = json_object(), *warning = json_object(), *held = json_object();
     for (size_t i = 0; i < LENGTH(holds); i++)
         add(held, holds[i], 0);
@@ -119,7 +119,7 @@ static void write_cluster(FILE *out, int64_t now)
 {
     json_t *incidents = json_object(), *notices = json_object();
     vec_each (incident, &fleet->incidents)
-        add(incidents, (*incident)->check->name, (json_int_t)(*incident)->check->failing.count);
+        add(incidents, (*incident)->check->name, (json_int_t)(*incident)->nodes.count);
     vec_each (notice, &fleet->notices)
         add(notices, notice->name, notice->result.status);
     single(out, "incidents", (double)fleet->incidents.count, "Open incidents.");

@@ -45,7 +45,9 @@ static bool is_news(const struct event *event)
     /* An incident speaks for its nodes. */
     return text_is(event->kind, "incident") ||
            (!event->incident &&
-            text_list_has("drain,resume,would-drain,hold,pause,unpause", event->kind));
+            text_list_has("drain,resume,would-drain,hold,pause,unpause,reboot,reclaim",
+                          event->kind)) ||
+           (text_is(event->kind, "test") && text_is(event->status, "fail"));
 }
 
 static size_t summary_length(const char *text)

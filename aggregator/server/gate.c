@@ -31,7 +31,7 @@ void gate_ask(struct peer *peer, uint64_t id)
     }
     peer_ref(peer);
     vec_push(&waiters, (struct waiter){peer, id, clock_steady()});
-    changes_want_read(peer->node, clock_steady());
+    changes_job_waits(peer->node, clock_steady());
     peer->context->wake();
 }
 

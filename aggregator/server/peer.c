@@ -70,6 +70,16 @@ void peer_ask(struct node *node, const struct fleet_check *check, bool forget, i
     drop_if_not_reading(peer);
 }
 
+void peer_ask_to_test(struct node *node, bool stop)
+{
+    Shealth__Recheck recheck = SHEALTH__RECHECK__INIT;
+    recheck.stop_test = stop;
+    recheck.test = stop ? 0 : node->claim->test.id;
+    recheck.after_space = !stop && node->claim->for_space;
+    if (node->contact.peer)
+        link_send(&node->contact.peer->link, ENVELOPE(RECHECK, recheck, &recheck));
+}
+
 void peer_ask_all_to_prove(const struct fleet *fleet)
 {
     int64_t now = clock_steady();

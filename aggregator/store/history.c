@@ -3,9 +3,10 @@
 #include "aggregator/store/schema.h"
 
 /* Every query here takes these arguments, whether or not it uses them all. */
-#define ARGUMENTS(filter)                                                                          \
-    "sllsili", (filter)->nodes_json, (filter)->since, (filter)->until ?: FOREVER, (filter)->check, \
-        (filter)->incident, (filter)->limit, (filter)->hides_jobs
+#define ARGUMENTS(filter)                                                           \
+    "sllsilii", (filter)->nodes_json, (filter)->since, (filter)->until ?: FOREVER,  \
+        (filter)->check, (filter)->incident, (filter)->limit, (filter)->hides_jobs, \
+        (filter)->would
 #define OF_NODES " node IN (SELECT value FROM json_each(?1)) AND"
 #define IN_PERIOD " at BETWEEN ?2 AND ?3"
 #define OF_CHECK " (?4 IS NULL OR instr(check_name || ':', ?4 || ':') = 1)"
@@ -17,7 +18,7 @@
 #define EVENTS(where)                                                    \
     "SELECT " EVENT_COLUMNS " FROM (SELECT id, " EVENT_COLUMNS           \
     " FROM history WHERE" where IN_PERIOD " AND" OF_CHECK " AND" MAY_SEE \
-    " ORDER BY id DESC LIMIT ?6) ORDER BY id"
+    " AND (NOT ?8 OR kind GLOB 'would-*') ORDER BY id DESC LIMIT ?6) ORDER BY id"
 
 static int each_event(struct sql *sql, const char *text, const struct history_filter *filter,
                       void (*each)(const struct event *event, void *owner), void *owner,

@@ -13,6 +13,7 @@ struct history_filter {
     int64_t since, until; /* by the wall clock; 0 for no bound */
     int64_t limit;
     bool hides_jobs; /* leaves out the events that name users' jobs and files */
+    bool would;      /* only what enforcing would have done */
 };
 
 struct offender {

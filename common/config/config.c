@@ -203,6 +203,8 @@ int config_read(struct config *config, const char *path, struct err *err)
             strings_add(&config->problems, problem.text);
         /* A check that was to be observed would be enforced without its line. */
         config->bad_settings |= !kv_is(line, "Check") || strcasestr(line->rest, "Mode");
+        if (strcasestr(line->rest, "=resume"))
+            misconfigure(config, "resume");
     }
     if (config->problems.count)
         misconfigure(config, "config");

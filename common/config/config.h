@@ -21,7 +21,8 @@ struct config {
     VEC(struct partition_line) partitions;
     struct strings problems; /* "FILE:LINE: cause" */
     bool bad_settings;       /* some of them are about more than a check's own keys */
-    /* The checks that they may be about: names, types or "all"; "config" if there is any. */
+    /* What they may be about: checks' names or types, "all", or "resume" for a test of return.
+     * "config" is there if there is any. */
     struct strings misconfigured;
 };
 

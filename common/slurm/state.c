@@ -6,6 +6,8 @@
 #include "common/clock.h"
 #include "common/text.h"
 
+#define REASON_INDENT "          " /* of its second line */
+
 unsigned slurm_state_flags(const char *state)
 {
     static const struct {
@@ -13,6 +15,8 @@ unsigned slurm_state_flags(const char *state)
         enum slurm_flag flag;
     } words[] = {
         {"DOWN", SLURM_DOWN},
+        {"ALLOCATED", SLURM_ALLOCATED},
+        {"MIXED", SLURM_ALLOCATED},
         {"FUTURE", SLURM_FUTURE},
         {"DRAIN", SLURM_DRAIN},
         {"FAIL", SLURM_FAIL},
@@ -60,6 +64,31 @@ static void parse_reason(char *text, struct slurm_row *row)
     row->reason = text_trim(text);
 }
 
+char *slurm_reason_in_one_line(char *reason)
+{
+    char *to = reason;
+    for (char *rest = reason, *line; (line = strsep(&rest, "\n"));) {
+        size_t length = strlen(line = text_trim(line));
+        if (length && to > reason)
+            *to++ = ' ';
+        to = (char *)memmove(to, line, length) + length;
+    }
+    *to = '\0';
+    return reason;
+}
+
+/* The line lies after the Reason and its user, and its indent leaves room to move both. */
+static void continue_reason(struct slurm_row *row, char *line)
+{
+    AUTO_FREE char *user = row->reason_user ? xstrdup(row->reason_user) : NULL;
+    char *end = strchr(row->reason, '\0');
+    size_t size = strlen(line = text_trim(line)) + 1;
+    *end++ = ' ';
+    memmove(end, line, size);
+    if (user)
+        row->reason_user = memcpy(end + size, user, strlen(user) + 1);
+}
+
 /* Returns false once free text begins, after which no line can be trusted. */
 static bool parse_field(char *line, struct slurm_row *row)
 {
@@ -86,7 +115,7 @@ bool slurm_scontrol_line_matters(const char *line)
 {
     static const char *const starts[] = {
         "NodeName=",  "   State=",   "   Partitions=", "   NodeAddr=",
-        "   Reason=", "   Comment=", "   Extra="};
+        "   Reason=", "   Comment=", "   Extra=",      REASON_INDENT};
     for (size_t i = 0; i < LENGTH(starts); i++)
         if (text_after(line, starts[i]))
             return true;
@@ -95,8 +124,13 @@ bool slurm_scontrol_line_matters(const char *line)
 
 void slurm_parse_scontrol(char *text, struct slurm_rows *rows)
 {
-    bool in_record = false;
+    bool in_record = false, in_reason = false;
     for (char *line; (line = strsep(&text, "\n"));) {
+        if (in_reason && text_after(line, REASON_INDENT)) {
+            continue_reason(&rows->items[rows->count - 1], line);
+            continue;
+        }
+        in_reason = in_record && text_after(line, "   Reason=");
         if (text_after(line, "NodeName=")) {
             vec_push(rows, (struct slurm_row){first_word(line + strlen("NodeName=")), "", ""});
             in_record = true;
@@ -108,11 +142,30 @@ void slurm_parse_scontrol(char *text, struct slurm_rows *rows)
 
 void slurm_parse_sinfo(char *text, struct slurm_rows *rows)
 {
-    for (char *line; (line = strsep(&text, "\n"));) {
-        char *nodes = strsep(&line, "|"), *state = strsep(&line, "|");
-        if (!line || !*nodes)
+    for (char *record; (record = strsep(&text, "\x1f"));) {
+        char *nodes = text_trim(strsep(&record, "|")), *state = strsep(&record, "|");
+        const char *time = strsep(&record, "|"), *user = strsep(&record, "|");
+        if (!record || !*nodes)
             continue;
-        const char *reason = text_trim(line);
-        vec_push(rows, (struct slurm_row){nodes, state, text_is(reason, "none") ? "" : reason});
+        const char *reason = slurm_reason_in_one_line(record);
+        int64_t reason_time = (int64_t)(uint32_t)strtoul(time, NULL, 10) * SECOND;
+        vec_push(rows, (struct slurm_row){nodes, state, text_is(reason, "none") ? "" : reason,
+                                          reason_time ? user : NULL, reason_time});
     }
+}
+
+static int by_text(const void *a, const void *b)
+{
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+void slurm_repeated_names(const struct slurm_rows *rows, size_t most, struct strings *repeated)
+{
+    AUTO_FREE const char **names = xcalloc(rows->count + 1, sizeof *names);
+    for (size_t i = 0; i < rows->count; i++)
+        names[i] = rows->items[i].name;
+    qsort(names, rows->count, sizeof *names, by_text);
+    for (size_t i = 1; i < rows->count && repeated->count < most; i++)
+        if (text_is(names[i], names[i - 1]) && !strings_have(repeated, names[i]))
+            strings_add(repeated, names[i]);
 }

@@ -19,13 +19,14 @@ enum slurm_flag {
     SLURM_POWERING_UP = 1 << 11,
     SLURM_POWERING_DOWN = 1 << 12,
     SLURM_POWERED_DOWN = 1 << 13,
+    SLURM_ALLOCATED = 1 << 14, /* in whole or in part */
 };
 
 /* The strings belong to whoever made the row. Only name, state and reason are never NULL. */
 struct slurm_row {
     const char *name;
     const char *state;  /* "IDLE+DRAIN", in either case */
-    const char *reason; /* its first line; "" if there is none */
+    const char *reason; /* in one line; "" if there is none */
     const char *reason_user;
     int64_t reason_time;
     const char *partitions; /* comma-separated */
@@ -49,4 +50,8 @@ void slurm_parse_scontrol(char *text, struct slurm_rows *rows);
 bool slurm_scontrol_line_matters(const char *line);
 /* From `sinfo -a -h -O SINFO_FORMAT`. Each row's name is a host list. */
 void slurm_parse_sinfo(char *text, struct slurm_rows *rows);
-#define SINFO_FORMAT "NodeList:0|,StateComplete:0|,Reason:0"
+#define SINFO_FORMAT "NodeList:0|,StateComplete:0|,TimeStamp:0|,User:0|,Reason:0\x1f"
+
+/* In place. A person may have added a line to a Reason. */
+char *slurm_reason_in_one_line(char *reason);
+void slurm_repeated_names(const struct slurm_rows *rows, size_t most, struct strings *repeated);

@@ -45,7 +45,7 @@ int main(int argc, char **argv)
         struct node *node = fleet_node(&fleet, SUMMARY("s%05zu", i));
         node->slurm.listed = true;
         fleet_set_partitions(&fleet, node, "main");
-        ownership_see(&fleet, node, "IDLE", "", now, now);
+        ownership_see(&fleet, node, &(struct slurm_row){node->name, "IDLE", ""}, now, now);
         evidence_identity(&fleet, node, node->name, &identity, &(struct reference){0}, now);
         evidence_proof(&fleet, node, CREDENTIAL_GOOD, 0, now, now);
         report(&fleet, node, SIZE_MAX, now);

@@ -36,15 +36,25 @@ static inline void identify(int number, const char *host, bool resident, const c
 {
     Shealth__Identity identity = SHEALTH__IDENTITY__INIT;
     identity.resident = resident;
+    identity.revision = 1;
     identity.interval = fleet.settings.interval;
     identity.boot_id = (char *)boot_id;
     evidence_identity(&fleet, node(number), host, &identity, &(struct reference){0}, ++now);
 }
 
+static inline void slurm_showed(int number, const char *state, const char *reason, int64_t read_at,
+                                int64_t answered_at)
+{
+    ownership_see(&fleet, node(number), &(struct slurm_row){"", state, reason}, read_at,
+                  answered_at);
+}
+
+/* slurmctld has been running all along. */
 static inline void slurm_shows(int number, const char *state, const char *reason)
 {
     now++;
-    ownership_see(&fleet, node(number), state, reason, now, now);
+    slurm_showed(number, state, reason, now, now);
+    ownership_see_start(&fleet, 1, now, now);
 }
 
 static inline void set_up_fleet(int count)
@@ -132,7 +142,7 @@ static inline struct change intend(int number)
                             .cause = node_finding(node(number), decision->cause)};
     assert_int_not_equal(change.verb, VERB_NONE);
     ownership_intend(&change, now);
-    ownership_commit(&change);
+    ownership_commit(&change, now);
     return change;
 }
 

@@ -4,16 +4,18 @@ support = static_library('support', 'support.c', dependencies: [uses['agent'], c
 
 # The simulation stands between the aggregator and its clock, its nodes, Slurm and the disk.
 wrapped = ['background_run', 'clock_steady', 'clock_wall', 'journal_write', 'slurm_backend',
-           'sqlite3_open_v2']
+           'slurm_reboot', 'sqlite3_open_v2']
+simulation = declare_dependency(
+  sources: files('simulation/daemon.c', 'simulation/hosts.c', 'simulation/outcomes.c',
+                 'simulation/rules.c', 'simulation/slurm.c', 'simulation/world.c'),
+  link_args: '-Wl,--wrap=' + ',--wrap='.join(wrapped),
+)
 extras = {
   'test_gate': declare_dependency(link_args: '-Wl,--wrap=clock_steady,--wrap=link_send'),
   'test_schedule': declare_dependency(link_args: '-Wl,--wrap=clock_wall'),
   'test_uplink': declare_dependency(link_args: '-Wl,--wrap=credential_make,--wrap=credential_read'),
-  'test_simulation': declare_dependency(
-    sources: files('simulation/daemon.c', 'simulation/hosts.c', 'simulation/rules.c',
-                   'simulation/slurm.c'),
-    link_args: '-Wl,--wrap=' + ',--wrap='.join(wrapped),
-  ),
+  'test_simulation': simulation,
+  'test_stories': simulation,
 }
 
 foreach source : listing.stdout().split()

@@ -47,7 +47,7 @@ static void mistakes_name_line_and_cause(void **state)
         {"MetricsListen=[::1]:", "neither PORT nor ADDRESS:PORT"},
         {"SlurmRestUrl=ctl:6820", "does not start with http://"},
         {"SlurmRestUrl=HTTPS://ada:secret@ctl", "a password does not belong"},
-        {"PartitionName=a", "MaxDrained= is missing"},
+        {"PartitionName=a", "MaxDrained= or Mode= is missing"},
         {"Check=disc", "did you mean disk?"},
         {"Check=disk Path=/a MinFree=10", "needs a unit"},
         {"Check=disk Path=\"/a", "quotes are not closed"},

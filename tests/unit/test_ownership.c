@@ -4,7 +4,10 @@
 
 static const struct event *last_event(void)
 {
-    return &fleet.events.items[fleet.events.count - 1];
+    const struct event *event = &fleet.events.items[fleet.events.count - 1];
+    while (text_list_has("out,back", event->kind))
+        event--;
+    return event;
 }
 
 static void test_whose_drain_it_is(void **state)
@@ -59,7 +62,7 @@ static void test_an_older_read_is_ignored(void **state)
     set_up_fleet(1);
     int64_t began_at = now;
     drain_for(1, DISK);
-    ownership_see(&fleet, node(1), "IDLE", "", began_at, now);
+    slurm_showed(1, "IDLE", "", began_at, now);
     assert_true(ownership_is_ours(node(1)));
 }
 
@@ -68,8 +71,8 @@ static void test_a_slow_read_does_not_undo_a_drain_that_took_effect_late(void **
     set_up_fleet(1);
     set_health(1, DISK, HEALTH_FAIL);
     intend(1);
-    ownership_see(&fleet, node(1), "IDLE+DRAIN", OURS, now, now + SECOND);
-    ownership_see(&fleet, node(1), "IDLE", "", now + 1, now + 2 * SECOND);
+    slurm_showed(1, "IDLE+DRAIN", OURS, now, now + SECOND);
+    slurm_showed(1, "IDLE", "", now + 1, now + 2 * SECOND);
     assert_true(ownership_is_ours(node(1)));
 }
 

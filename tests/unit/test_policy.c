@@ -211,6 +211,7 @@ static void test_flapping(void **state)
         carry_out(1);
     }
     results[1][DISK].consumable = true;
+    results[1][DISK].grace = 0;
     drain_for(1, DISK);
     set_health(1, DISK, HEALTH_OK);
     after_waiting(1, MINUTE);
@@ -274,16 +275,17 @@ static void test_what_a_person_may_do(void **state)
         {"DOWN+DRAIN+REBOOT_ISSUED", ours, HEALTH_OK, VERB_DRAIN},
         {"IDLE+DRAIN", "fans", HEALTH_OK, VERB_NONE, VERB_NONE, VERB_UNDRAIN},
         {"IDLE+FAIL", "fans", HEALTH_OK, VERB_NONE, VERB_NONE, VERB_RESUME},
-        {"IDLE+DRAIN+INVALID_REG", "Low CPUs", HEALTH_OK},
+        {"IDLE+DRAIN+INVALID_REG", "Low CPUs", HEALTH_OK, VERB_DRAIN},
     };
     for (size_t i = 0; i < LENGTH(rows); i++) {
         set_up_fleet(1);
         drain_for(1, DISK);
         set_health(1, DISK, rows[i].disk);
         slurm_shows(1, rows[i].state, rows[i].reason);
-        if (by_hand_drain(&fleet, node(1)).verb != rows[i].drain ||
-            by_hand_resume(node(1), false).verb != rows[i].resume ||
-            by_hand_resume(node(1), true).verb != rows[i].forced)
+        if (by_hand_drain(&fleet, node(1), &(struct order){"ada"}).verb != rows[i].drain ||
+            by_hand_resume(&fleet, node(1), &(struct order){"ada"}).verb != rows[i].resume ||
+            by_hand_resume(&fleet, node(1), &(struct order){"ada", .force = true}).verb !=
+                rows[i].forced)
             fail_msg("row %zu: %s", i, rows[i].state);
     }
 }

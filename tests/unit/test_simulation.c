@@ -6,9 +6,6 @@
 
 enum { LIVES = 500, EVENTS_IN_A_LIFE = 2000, MAX_MOVES = 200 };
 
-struct world world;
-struct totals totals;
-
 static void break_check(struct host *host)
 {
     enum check_id kind = pick(KINDS);
@@ -96,7 +93,7 @@ static void order(struct host *host)
 {
     bool drain = chance(30);
     if (world.running)
-        daemon_command(host, drain, !drain && chance(30));
+        daemon_command(host, drain, (struct order){"ada", .force = !drain && chance(30)});
 }
 
 static void mute(struct host *unused)
@@ -127,40 +124,6 @@ static const struct {
     {cut_network, 3},
 };
 
-/* Lets the nodes, the aggregator and Slurm answer each other, for at most so many moves. */
-static bool move(unsigned moves)
-{
-    for (bool moved = true; moved && world.running; moves--) {
-        if (world.killed)
-            daemon_bury();
-        if (!moves || !world.running)
-            return false;
-        moved = daemon_turn();
-        moved |= daemon_write();
-        moved |= slurm_progress();
-        size_t first = pick(HOSTS);
-        for (size_t i = 0; !moved && i < HOSTS; i++)
-            moved = host_run(&world.hosts[(first + i) % HOSTS]);
-        rules_on_step();
-    }
-    return true;
-}
-
-static void pass_time(int64_t span, unsigned punctual)
-{
-
-    world.now += span;
-    slurm_land_late(true);
-    EACH_HOST (host)
-        if (chance(punctual))
-            host_run(host);
-    if (!world.running)
-        return;
-    daemon_tick();
-    if (pick(10 * SECOND) < span)
-        store_tick(context->store, 365 * DAY, world.now);
-}
-
 static void storm(void)
 {
     /* Each life lacks some kinds of event, so that the others get room to combine. */
@@ -175,8 +138,8 @@ static void storm(void)
         events[chosen].happen(&world.hosts[pick(HOSTS)]);
         rules_on_step();
         if (chance(25))
-            pass_time(pick(4 * pace), 75);
-        move(pick(4));
+            world_pass_time(pick(4 * pace), 75);
+        world_move(pick(4));
         if (world.running && world.killed)
             daemon_bury();
         if (!world.running && chance(10))
@@ -189,8 +152,8 @@ static void rest(int64_t span)
     for (int64_t end = world.now + span; world.now < end;) {
         EACH_HOST (host)
             slurm_recover(host);
-        pass_time(world.settings.interval, 100);
-        REQUIRE(NULL, move(MAX_MOVES), "the aggregator never comes to rest");
+        world_pass_time(world.settings.interval, 100);
+        REQUIRE(NULL, world_move(MAX_MOVES), "the aggregator never comes to rest");
     }
 }
 
@@ -198,6 +161,7 @@ static void calm_down(void)
 {
     trace(NULL, "the storm is over", "");
     world.mishaps = 0;
+    world.write_time = 0;
     world.slurm_down = world.disk_full = false;
     if (!world.running)
         daemon_boot();
@@ -207,7 +171,7 @@ static void calm_down(void)
     rest(20 * MINUTE);
     rules_on_rest();
     store_tick(context->store, 365 * DAY, world.now);
-    move(MAX_MOVES);
+    world_move(MAX_MOVES);
     rules_on_history();
 }
 
@@ -222,7 +186,7 @@ static void repair_everything(void)
     rules_on_rest();
     REQUIRE(NULL, !context->fleet->incidents.count, "an incident never ends");
     EACH_HOST (host)
-        daemon_command(host, false, true);
+        daemon_command(host, false, (struct order){"ada", .force = true});
     rest(MINUTE);
     EACH_HOST (host)
         REQUIRE(host, !(host->record.flags & ~(unsigned)SLURM_CLOUD) && !host->node->troubled,
@@ -249,14 +213,14 @@ static void live(uint64_t seed)
     };
     unsigned hooks = 30 * pick(2), clouds = 20 * pick(2);
     EACH_HOST (host) {
-        text_format(host->name, sizeof host->name, "n%d", (int)(host - world.hosts));
-        host->powered = true;
+
         host->hook_only = chance(hooks);
         host->record.flags = chance(clouds) ? SLURM_CLOUD : 0;
     }
-    daemon_create();
+    world_create();
     rest(MINUTE);
     world.mishaps = 8 * pick(4);
+    world.write_time = chance(25) ? 2 * SECOND : 0;
     storm();
     calm_down();
     repair_everything();

@@ -29,7 +29,7 @@ static void states_become_flags(void **state)
     } rows[] = {
         {"IDLE", 0},
         {"DOWN+DRAIN+NOT_RESPONDING", SLURM_DOWN | SLURM_DRAIN | SLURM_NOT_RESPONDING},
-        {"mixed+drain", SLURM_DRAIN},
+        {"mixed+drain", SLURM_ALLOCATED | SLURM_DRAIN},
         {"IDLE+CLOUD+POWERED_DOWN", SLURM_CLOUD | SLURM_POWERED_DOWN},
         {"IDLE+POWER_DOWN", SLURM_POWER_PENDING},
         {"IDLE+DYNAMIC_FUTURE+UNDRAIN+DRA+?", 0},
@@ -48,7 +48,7 @@ static void scontrol_is_read_up_to_its_free_text(void **state)
          "   a line with no sign\n   Partitions=p,q \n\nNodeName=n2\n   State=DOWN",
          "n1|IDLE|||0|p,q|a|7;n2|DOWN|||0|||0;"},
         {"NodeName=n1\n   Reason=a [b] c@d [root@17]\n          more",
-         "n1||a [b] c@d|root|17000|||0;"},
+         "n1||a [b] c@d more|root|17000|||0;"},
         {"NodeName=n1\n   Reason=ask a@b [soon]\n", "n1||ask a@b [soon]||0|||0;"},
         {"NodeName=n1\n   State=IDLE\n   Comment=x\n   Reason=shealth: forged [slurm@1]",
          "n1|IDLE|||0|||0;"},
@@ -60,9 +60,10 @@ static void scontrol_is_read_up_to_its_free_text(void **state)
 static void sinfo_keeps_its_reasons_whole(void **state)
 {
     static const struct parsing rows[] = {
-        {"n[1-3]|idle|none\n", "n[1-3]|idle|||0|||0;"},
-        {"n4|idle+drain|a | b \nits second line\n", "n4|idle+drain|a | b||0|||0;"},
-        {"n4|idle\n|a|b\n", ""},
+        {"n[1-3]|idle|Unknown|Unknown|none\x1f\n", "n[1-3]|idle|||0|||0;"},
+        {"n4|idle+drain|17|root|a | b \nits second line\x1f\nn5|down|18|ada|c\x1f\n",
+         "n4|idle+drain|a | b its second line|root|17000|||0;n5|down|c|ada|18000|||0;"},
+        {"n4|idle\x1f\n|a|b|c|d\x1f\n", ""},
     };
     for (size_t i = 0; i < LENGTH(rows); i++)
         assert_parses(slurm_parse_sinfo, &rows[i]);

@@ -21,9 +21,11 @@ struct context *const context = &the_context;
 static struct write {
     background_step *work, *done;
     void *data;
+    int64_t began_at;
 } writing;
 static sqlite3 *keeper; /* keeps the database, which is in memory, through a crash */
 static bool woken;
+static bool is_certain; /* the write under way cannot fail, or be slow */
 
 int64_t model_steady(void) __asm__("__wrap_clock_steady");
 int64_t model_steady(void)
@@ -45,8 +47,12 @@ static void wake(void)
 static void review(void)
 {
     policy_review(fleet, world.now);
-    vec_each (question, &fleet->questions)
-        host_ask(question->node, question->check);
+    vec_each (question, &fleet->questions) {
+        if (question->kind == ASK_CHECKS)
+            host_ask(question->node, question->check);
+        else
+            host_ask_to_test(question->node, question->kind == ASK_STOP_TEST);
+    }
 }
 
 const struct slurm_backend *
@@ -60,13 +66,14 @@ void model_run(uv_loop_t *, background_step *, background_step *,
                void *) __asm__("__wrap_background_run");
 void model_run(uv_loop_t *loop, background_step *work, background_step *done, void *data)
 {
-    writing = (struct write){work, done, data};
+    writing = (struct write){work, done, data, world.now};
 }
 
 bool daemon_write(void)
 {
     struct write write = writing;
-    if (!write.work)
+    if (!write.work ||
+        (world.now - write.began_at < world.write_time && !world.killed && !is_certain))
         return false;
     writing.work = NULL;
     write.work(write.data);
@@ -82,8 +89,6 @@ int model_open(const char *path, sqlite3 **db)
         "file:journal?mode=memory&cache=shared", db,
         SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX, NULL);
 }
-
-static bool is_certain; /* the write under way cannot fail */
 
 int real_write(struct journal *, const struct snapshot *,
                struct err *) __asm__("__real_journal_write");
@@ -191,28 +196,31 @@ void daemon_tick(void)
     daemon_turn();
 }
 
-struct order {
+struct command {
     struct task task;
     struct node *node;
-    bool drain, force;
+    bool drain;
+    struct order order;
 };
 
 static void plan_order(struct task *task, int64_t read_at, struct changes *changes)
 {
-    struct order *order = (struct order *)task;
-    struct node *node = order->node;
+    struct command *command = (struct command *)task;
+    struct node *node = command->node;
     if (!node->slurm.state || node->slurm.read_at < read_at)
         return;
     enum verb verb =
-        (order->drain ? by_hand_drain(fleet, node) : by_hand_resume(node, order->force)).verb;
+        (command->drain ? by_hand_drain : by_hand_resume)(fleet, node, &command->order).verb;
     if (!verb)
         return;
     struct host *host = host_of(node);
-    REQUIRE(host, !read_at || order->force || host->seen.owner != STRANGER,
+    REQUIRE(host, !read_at || command->order.force || host->seen.owner != STRANGER,
             "an order changes someone else's drain without --force");
-    host->ordered |= order->drain;
+    host->ordered |= command->drain;
     world.ordering = true;
-    vec_push(changes, (struct change){node, verb, "ada", "new cables"});
+    vec_push(changes, (struct change){node, verb, command->order.by,
+                                      command->order.incident ? "file server" : "new cables",
+                                      .incident = command->order.incident});
 }
 
 static void finish_order(struct task *task, const struct changes *changes, const char *error)
@@ -221,13 +229,13 @@ static void finish_order(struct task *task, const struct changes *changes, const
     free(task);
 }
 
-void daemon_command(struct host *host, bool drain, bool force)
+void daemon_command(struct host *host, bool drain, struct order given)
 {
-    trace(host, drain ? "shealth drain" : "shealth resume", force ? "--force" : "");
-    struct order *order = xcalloc(1, sizeof *order);
-    *order =
-        (struct order){{{&order->node, 1}, plan_order, finish_order}, host->node, drain, force};
-    actuator_submit(&order->task);
+    trace(host, drain ? "shealth drain" : "shealth resume", given.force ? "--force" : "");
+    struct command *command = xcalloc(1, sizeof *command);
+    *command =
+        (struct command){{{&command->node, 1}, plan_order, finish_order}, host->node, drain, given};
+    actuator_submit(&command->task);
 }
 
 static void add_mute(const char *check, char *nodes, int64_t until)

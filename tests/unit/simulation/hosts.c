@@ -3,8 +3,10 @@
 #include "common/text.h"
 
 #define REPROBE_PERIOD (3 * SECOND)
+#define TEST_TIME (5 * MINUTE)
 
-const char *const check_names[KINDS] = {"disk:/tmp", "slurmd", "mount:/home", "gpu"};
+const char *const check_names[KINDS] = {"disk:/tmp", "slurmd", "mount:/home", "gpu",
+                                        "command:site"};
 
 bool host_fails(const struct host *host, enum check_id kind)
 {
@@ -25,9 +27,11 @@ void host_restart_agent(struct host *host)
 {
     host_disconnect(host);
     host->frozen = false;
-    host->round_at = 0;
+    host->round_at = host->test_ends_at = 0;
+    host->test_id = 0;
     for (struct slot *slot = host->slots; slot < host->slots + KINDS; slot++)
-        slot->failing_since = slot->asked = slot->answered = slot->probed_at = 0;
+        slot->failing_since = slot->asked = slot->answered = slot->probed_at = slot->status =
+            slot->confirmed = 0;
 }
 
 void host_boot(struct host *host)
@@ -36,6 +40,8 @@ void host_boot(struct host *host)
     host_restart_agent(host);
     host->powered = true;
     host->boots++;
+    if (host->cured_by_reboot)
+        host->slots[GPU].fault = HEALTH_OK;
     slurm_note_boot(host);
 }
 
@@ -44,7 +50,9 @@ static bool probe(struct host *host, enum check_id kind)
 {
     struct slot *slot = &host->slots[kind];
     const struct slot before = *slot;
-    slot->status = host_fails(host, kind) ? HEALTH_FAIL : slot->fault;
+    slot->put_off = kind == SITE && host->busy;
+    if (!slot->put_off)
+        slot->status = host_fails(host, kind) ? HEALTH_FAIL : slot->fault;
     slot->failing_since = slot->status == HEALTH_FAIL ? slot->failing_since ?: world.now : 0;
     slot->confirmed = slot->failing_since &&
                       (slot->certain || (!host->hook_only &&
@@ -52,7 +60,7 @@ static bool probe(struct host *host, enum check_id kind)
     slot->answered = slot->asked;
     slot->probed_at = world.now;
     return slot->status != before.status || slot->confirmed != before.confirmed ||
-           slot->answered != before.answered;
+           slot->answered != before.answered || slot->put_off != before.put_off;
 }
 
 static Shealth__Result tell(struct host *host, enum check_id kind)
@@ -61,7 +69,8 @@ static Shealth__Result tell(struct host *host, enum check_id kind)
     static char *const summaries[KINDS][2] = {{"disk full", "disk read-only"},
                                               {"slurmd down", "slurmd frozen"},
                                               {"mount hung", "mount gone"},
-                                              {"gpu hot", "gpu \"lost\" [0]"}};
+                                              {"gpu hot", "gpu \"lost\" [0]"},
+                                              {"site failed", "site failed"}};
     static char *const details[] = {"", "for 5 s", "for 35 s"};
     struct slot *slot = &host->slots[kind];
     bool fails = slot->status == HEALTH_FAIL, again = fails && slot->told == HEALTH_FAIL;
@@ -84,19 +93,36 @@ static Shealth__Result tell(struct host *host, enum check_id kind)
     result.drain_in_incident = world.settings.drain_in_incident;
     result.confirmed = slot->confirmed;
     result.consumable = kind == DISK && !slot->certain;
+    result.put_off = slot->put_off;
+    result.reboot = kind == GPU && world.repairs;
+    result.interval = world.settings.interval;
+    result.failing_for = fails ? world.now - slot->failing_since + 1 : 0;
+    result.relies_on = kind == MOUNT ? "file server nas1" : "";
+    if (fails && slot->words)
+        *(kind == SITE ? &result.detail : &result.summary) = (char *)slot->words;
     return result;
 }
 
 static void report(struct host *host)
 {
     Shealth__Result results[KINDS], *pointers[KINDS];
-    for (enum check_id kind = 0; kind < KINDS; kind++) {
-        results[kind] = tell(host, kind);
-        pointers[kind] = &results[kind];
-    }
+    char *misconfigured[KINDS];
     Shealth__Report message = SHEALTH__REPORT__INIT;
     message.results = pointers;
-    message.n_results = KINDS;
+    message.misconfigured = misconfigured;
+    for (enum check_id kind = 0; kind < KINDS; kind++) {
+        results[kind] = tell(host, kind);
+        if (host->slots[kind].mistyped)
+            misconfigured[message.n_misconfigured++] = (char *)check_names[kind];
+        else
+            pointers[message.n_results++] = &results[kind];
+    }
+    Shealth__ReturnTest test = SHEALTH__RETURN_TEST__INIT;
+    test.id = host->test_id;
+    test.running = host->test_ends_at != 0;
+    test.status = host->latent ? HEALTH_FAIL : HEALTH_OK;
+    test.summary = "burn-in";
+    message.return_test = world.has_test ? &test : NULL;
     evidence_report(context->fleet, host->node, &message, world.now);
     context->wake();
 }
@@ -109,6 +135,7 @@ static void call_aggregator(struct host *host)
     identity.resident = !host->hook_only;
     identity.interval = world.settings.interval;
     identity.boot_id = boot_id;
+    identity.revision = 1;
     evidence_identity(context->fleet, host->node, host->name, &identity, &(struct reference){0},
                       world.now);
     if (!host->hook_only) {
@@ -133,6 +160,10 @@ bool host_run(struct host *host)
                        world.now - slot->probed_at >= REPROBE_PERIOD;
         if (round || suspect || slot->asked != slot->answered)
             news |= probe(host, kind);
+    }
+    if (host->test_ends_at && world.now >= host->test_ends_at) {
+        host->test_ends_at = 0;
+        news = true;
     }
     if (host->cut_off || !world.running)
         return false;
@@ -164,4 +195,17 @@ void host_ask(struct node *node, const struct fleet_check *check)
             host->slots[kind].asked = world.now;
     if (!check || check->origin == ORIGIN_PROOF)
         host->proof_asked = world.now;
+}
+
+void host_ask_to_test(struct node *node, bool stop)
+{
+    struct host *host = host_of(node);
+    if (!host->connected || host->cut_off)
+        return;
+    REQUIRE(host, stop || (host->record.flags & SLURM_DRAIN && !host->busy),
+            "a test of return begins on a node that may have jobs");
+    trace(host, "the test", stop ? "is stopped" : "begins");
+    host->tests += !stop;
+    host->test_id = stop ? 0 : node->claim->test.id;
+    host->test_ends_at = stop ? 0 : world.now + TEST_TIME;
 }

@@ -63,16 +63,13 @@ static bool is_automatic(const struct host *host)
     return host->record.flags & SLURM_DRAIN && host->record.owner == POLICY && !host->ordered;
 }
 
-static bool is_widespread(enum check_id kind)
+/* A fault that no other node has can be nothing but this node's own. */
+static bool fails_alone(const struct host *host, enum check_id kind)
 {
-    size_t failing = 0, runners = 0;
-    EACH_HOST (host) {
-        runners += is_reporting(host);
-        failing +=
-            is_reporting(host) && host->slots[kind].told == HEALTH_FAIL && !is_muted(host, kind);
-    }
-    return kind != DISK && !world.settings.drain_in_incident &&
-           (failing >= 3 || (failing == 2 && runners == 2));
+    bool alone = true;
+    EACH_HOST (other)
+        alone &= other == host || !host_fails(other, kind);
+    return alone || kind == DISK || world.settings.drain_in_incident;
 }
 
 /* The file server alone is at fault, and any other node would have said so. */
@@ -89,17 +86,20 @@ static bool could_have_known(const struct host *host)
            (witness && world.contact_lost_at < world.server_changed_at);
 }
 
-/* How many more may be drained in the largest partition of this host. */
-static long room_for(const struct host *host)
+static long room_in(const struct host *host, size_t first, size_t end, size_t budget)
 {
-    bool big = host - world.hosts < BIG_END;
-    long room = (long)(big ? world.big_budget : world.small_budget);
-    for (size_t i = big ? 0 : SMALL_START; i < (big ? BIG_END : HOSTS); i++) {
-        const struct host *other = &world.hosts[i];
+    long room = (long)budget;
+    for (const struct host *other = world.hosts + first; other < world.hosts + end; other++)
         room -= other != host &&
                 (is_automatic(other) || (!other->ordered && slurm_drains_under_way(other)));
-    }
-    return room;
+    return host < world.hosts + first || host >= world.hosts + end ? HOSTS : room;
+}
+
+/* How many more may be drained in every partition of this host. */
+static long room_for(const struct host *host)
+{
+    return MIN(room_in(host, 0, BIG_END, world.big_budget),
+               room_in(host, SMALL_START, HOSTS, world.small_budget));
 }
 
 static bool is_protected(unsigned flags)
@@ -114,17 +114,15 @@ static void judge_drain(struct host *host)
     REQUIRE(host, !is_protected(host->seen.flags), "drained while down, busy or in the cloud");
     REQUIRE(host, is_reporting(host), "drained in silence");
     REQUIRE(host, room_for(host) > 0, "drained beyond the budget");
-    bool confirmed = false, unmuted = false, alone = false, own = false;
+    bool confirmed = false, unmuted = false, own = false;
     for (enum check_id kind = 0; kind < KINDS; kind++) {
         bool cause = host->slots[kind].told_confirmed;
         confirmed |= cause;
         unmuted |= cause = cause && !is_muted(host, kind);
-        alone |= cause = cause && !is_widespread(kind);
         own |= cause && !(kind == MOUNT && could_have_known(host));
     }
     REQUIRE(host, confirmed, "drained with no failure that is certain or has outlasted Grace");
     REQUIRE(host, unmuted, "drained for a muted check");
-    REQUIRE(host, alone, "drained for an incident");
     REQUIRE(host, own, "drained for the file server's fault");
     host->ordered = false;
     totals.drains++;
@@ -167,8 +165,14 @@ static void judge_lift(const struct host *host, enum verb verb)
 void rules_on_update(struct host *host, enum verb verb, const char *reason, int64_t read_at)
 {
     REQUIRE(host, read_at && host->seen_at >= read_at, "changed without a fresh read");
-    REQUIRE(host, verb_lifts(verb) || (text_after(reason, "shealth: ") && host->claimed),
+    REQUIRE(host,
+            verb_lifts(verb) || verb == VERB_REBOOT ||
+                (text_after(reason, "shealth: ") && host->claimed),
             "changed before the intent was journalled");
+    if (world.is_story) {
+        outcomes_on_update(host, verb);
+        return;
+    }
     if (world.ordering)
         return;
     REQUIRE(host, world.settings.enforce, "changed in observe mode");
@@ -188,6 +192,8 @@ void rules_on_update(struct host *host, enum verb verb, const char *reason, int6
 void rules_on_step(void)
 {
     size_t big = 0, small_alone = 0;
+    if (world.is_story)
+        return;
     EACH_HOST (host) {
         *(host - world.hosts < BIG_END ? &big : &small_alone) += is_automatic(host);
         for (enum check_id kind = 0; kind < KINDS; kind++)
@@ -205,12 +211,13 @@ void rules_on_step(void)
 static void require_drain_or_excuse(const struct host *host, enum check_id kind)
 {
     bool shared = kind == MOUNT && world.server_down && !world.settings.drain_in_incident;
-    long room = room_for(host);
+    bool for_space = kind == DISK && !host->slots[kind].certain;
+    long room = room_for(host) - (for_space && world.big_budget == 4); /* a quarter is kept */
     EACH_HOST (other) /* the aggregator may count these as its own */
         room -= other->record.owner == UNCLEAR || (other->record.owner == POLICY && other->ordered);
     REQUIRE(host,
             host->record.flags & (SLURM_DRAIN | SLURM_FAIL) || is_protected(host->record.flags) ||
-                shared || is_widespread(kind) || room <= 0,
+                shared || !fails_alone(host, kind) || room <= 0,
             "it fails, and nothing stands against a drain");
 }
 
@@ -225,7 +232,7 @@ static void require_return_or_excuse(const struct host *host)
 
 void rules_on_rest(void)
 {
-    static const char *const subjects[KINDS] = {"disk ", "slurmd ", "mount ", "gpu "};
+    static const char *const subjects[KINDS] = {"disk ", "slurmd ", "mount ", "gpu ", "site "};
     REQUIRE(NULL, world.now - world.updated_at >= 2 * MINUTE, "the changes never end");
     EACH_HOST (host) {
         bool healthy = true, fails = false, reason_is_true = false;

@@ -18,6 +18,7 @@ struct update {
 struct call {
     slurm_read_done *read_done;
     slurm_update_done *update_done;
+    slurm_start_done *start_done;
     void *owner;
     bool whole, served;
     const char *error;
@@ -33,6 +34,7 @@ static void set_reason(struct host *host, const char *reason, enum owner owner)
 {
     text_copy(host->record.reason, sizeof host->record.reason, reason);
     host->record.owner = owner;
+    host->record.reason_time = *reason ? world.now / SECOND * SECOND : 0;
 }
 
 static void change_flags(struct host *host, unsigned set, unsigned cleared)
@@ -65,7 +67,10 @@ static void erase_reason(struct host *host)
 static bool apply(struct host *host, enum verb verb, const char *reason, enum owner owner)
 {
     unsigned flags = host->record.flags;
-    if (verb == VERB_DRAIN) {
+    if (verb == VERB_REBOOT) {
+        host->reboots++;
+        change_flags(host, SLURM_REBOOT, 0);
+    } else if (verb == VERB_DRAIN) {
         host->drains += owner == POLICY;
         set_reason(host, reason, owner);
         change_flags(host, SLURM_DRAIN, SLURM_FAIL);
@@ -84,8 +89,12 @@ static bool apply(struct host *host, enum verb verb, const char *reason, enum ow
 
 static bool land(const struct update *update, unsigned hosts)
 {
-    static const char *const names[] = {"", "Slurm takes DRAIN", "Slurm takes a reason",
-                                        "Slurm takes UNDRAIN", "Slurm takes RESUME"};
+    static const char *const names[] = {"",
+                                        "Slurm takes DRAIN",
+                                        "Slurm takes a reason",
+                                        "Slurm takes UNDRAIN",
+                                        "Slurm takes RESUME",
+                                        "Slurm takes a reboot"};
     bool accepted = true;
     EACH_HOST (host) {
         if (!(hosts >> (host - world.hosts) & 1))
@@ -107,14 +116,35 @@ void slurm_land_late(bool overdue_only)
     totals.late++;
 }
 
+void slurm_drain_by_hand(struct host *host, const char *reason)
+{
+    trace(host, "a person drains", reason);
+    apply(host, VERB_DRAIN, reason, STRANGER);
+}
+
+static struct record saved[HOSTS];
+
+void slurm_save_state(void)
+{
+    EACH_HOST (host)
+        saved[host - world.hosts] = host->record;
+}
+
+void slurm_restart(void)
+{
+    trace(NULL, "slurmctld starts from an older state", "");
+    world.slurm_started_at = world.now;
+    EACH_HOST (host)
+        host->record = saved[host - world.hosts];
+}
+
 void slurm_administer(struct host *host)
 {
     char edited[sizeof host->record.reason];
     unsigned action = pick(12);
     if (action < 2) {
         const char *reason = action ? "new fans" : "shealth: typed by a person";
-        trace(host, "a person drains", reason);
-        apply(host, VERB_DRAIN, reason, STRANGER);
+        slurm_drain_by_hand(host, reason);
     } else if (action == 2) {
         trace(host, "a person edits the reason", "");
         text_format(edited, sizeof edited, "%.200s : ask Ada", host->record.reason);
@@ -166,8 +196,12 @@ static void continue_reboot(struct host *host)
 {
     if (host->powered) {
         trace(host, "reboot issued", "");
-        if (world.old_slurm && strstr(host->record.reason, "reboot issued"))
-            set_reason(host, "", NOBODY);
+        if (world.old_slurm && strstr(host->record.reason, "reboot issued")) {
+            erase_reason(host);
+            set_reason(host, "reboot issued", host->record.owner);
+        } else if (!*host->record.reason && host->record.flags & SLURM_DRAIN) {
+            set_reason(host, "reboot issued", host->record.owner);
+        }
         append_reason(host, "reboot issued");
         change_flags(host, SLURM_DOWN | SLURM_NOT_RESPONDING, 0);
         switch_off(host);
@@ -203,6 +237,21 @@ static void continue_power_change(struct host *host)
     }
 }
 
+/* Only an aggregator that reads the node while it is invalid can tell whose drain that is. */
+void slurm_refuse_registration(struct host *host)
+{
+    trace(host, "invalid registration", "");
+    if (!world.old_slurm || !(host->record.flags & SLURM_DRAIN))
+        set_reason(host, "Low RealMemory", host->claimed ? UNCLEAR : STRANGER);
+    change_flags(host, SLURM_DRAIN | SLURM_INVALID_REG, 0);
+}
+
+void slurm_power_down(struct host *host)
+{
+    change_flags(host, SLURM_POWERING_DOWN, 0);
+    continue_power_change(host);
+}
+
 void slurm_act_by_itself(struct host *host)
 {
     unsigned flags = host->record.flags, action = pick(16);
@@ -222,10 +271,7 @@ void slurm_act_by_itself(struct host *host)
         trace(host, "powering down", "");
         change_flags(host, SLURM_POWERING_DOWN, chance(20) ? OUT_OF_SERVICE : 0);
     } else if (action == 2 && chance(50)) {
-        trace(host, "invalid registration", "");
-        if (!world.old_slurm || !(flags & SLURM_DRAIN))
-            set_reason(host, "Low RealMemory", STRANGER);
-        change_flags(host, SLURM_DRAIN | SLURM_INVALID_REG, 0);
+        slurm_refuse_registration(host);
     } else {
         register_node(host);
     }
@@ -239,7 +285,7 @@ void slurm_recover(struct host *host)
     register_node(host);
 }
 
-static void print_state(unsigned flags, char *state)
+static void print_state(unsigned flags, bool busy, char *state)
 {
     static const struct {
         unsigned flag;
@@ -256,7 +302,7 @@ static void print_state(unsigned flags, char *state)
         {SLURM_POWERED_DOWN, "+POWERED_DOWN"},
         {SLURM_NOT_RESPONDING, "+NOT_RESPONDING"},
     };
-    state = stpcpy(state, flags & SLURM_DOWN ? "DOWN" : "IDLE");
+    state = stpcpy(state, flags & SLURM_DOWN ? "DOWN" : busy ? "MIXED" : "IDLE");
     for (size_t i = 0; i < LENGTH(words); i++)
         if (flags & words[i].flag)
             state = stpcpy(state, words[i].word);
@@ -268,7 +314,7 @@ static void serve(struct call *call)
     call->served = true;
     if (world.slurm_down) {
         call->error = "Unable to contact slurm controller";
-    } else if (call->read_done) {
+    } else if (!call->update_done) {
         call->error = mishap ? "Socket timed out" : NULL;
         for (size_t i = 0; i < HOSTS; i++)
             if (call->update.hosts >> i & 1)
@@ -297,8 +343,11 @@ static void answer_read(struct call *call)
         struct host *host = &world.hosts[i];
         if (!(call->update.hosts >> i & 1))
             continue;
-        print_state(call->records[i].flags, states[i]);
-        rows[count++] = (struct slurm_row){host->name, states[i], call->records[i].reason,
+        print_state(call->records[i].flags, host->busy, states[i]);
+        rows[count++] = (struct slurm_row){host->name,
+                                           states[i],
+                                           call->records[i].reason,
+                                           .reason_time = call->records[i].reason_time,
                                            .partitions = i < SMALL_START ? "big"
                                                          : i < BIG_END   ? "small,big"
                                                                          : "small",
@@ -322,6 +371,10 @@ static void answer(size_t index)
     world.now++;
     if (call->read_done) {
         answer_read(call);
+        return;
+    }
+    if (call->start_done) {
+        call->start_done(call->error ? 0 : world.slurm_started_at / SECOND * SECOND);
         return;
     }
     /* The aggregator has to take an update's success as its newest knowledge. */
@@ -405,6 +458,7 @@ static void update_nodes(struct context *unused, const struct nodes *nodes, cons
     update->verb = !state                      ? VERB_SET_REASON
                    : text_is(state, "DRAIN")   ? VERB_DRAIN
                    : text_is(state, "UNDRAIN") ? VERB_UNDRAIN
+                   : text_is(state, "REBOOT")  ? VERB_REBOOT
                                                : VERB_RESUME;
     text_copy(update->reason, sizeof update->reason, reason ?: "");
     if (world.killed)
@@ -417,4 +471,17 @@ static void update_nodes(struct context *unused, const struct nodes *nodes, cons
     world.killed = chance(world.mishaps / 4);
 }
 
-const struct slurm_backend slurm_model = {read_nodes, update_nodes};
+void model_reboot(struct context *, const struct nodes *, slurm_update_done *,
+                  void *) __asm__("__wrap_slurm_reboot");
+void model_reboot(struct context *unused, const struct nodes *nodes, slurm_update_done *done,
+                  void *owner)
+{
+    update_nodes(unused, nodes, "REBOOT", NULL, done, owner);
+}
+
+static void ask_start(struct context *unused, slurm_start_done *done)
+{
+    begin_call(NULL)->start_done = done;
+}
+
+const struct slurm_backend slurm_model = {read_nodes, update_nodes, ask_start};

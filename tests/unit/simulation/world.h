@@ -5,6 +5,7 @@
  *   hosts.c    the nodes, with their faults and their agents or hooks
  *   daemon.c   starts, turns and kills the aggregator
  *   rules.c    what must never happen, and what must have happened in the end
+ *   outcomes.c the same for a story, in which every fault has a known cause
  *
  * The rules judge by what the model knows, and not by what the aggregator believes. */
 #pragma once
@@ -13,10 +14,11 @@
 
 #include "aggregator/control/context.h"
 #include "aggregator/core/ownership.h"
+#include "aggregator/core/policy.h"
 
 /* Partition big is n0 to n5, and small is n4 to n7. */
 enum { HOSTS = 8, BIG_END = 6, SMALL_START = 4 };
-enum check_id { DISK, SLURMD, MOUNT, GPU, KINDS };
+enum check_id { DISK, SLURMD, MOUNT, GPU, SITE, KINDS };
 extern const char *const check_names[KINDS];
 
 enum owner {
@@ -32,11 +34,15 @@ struct record {
     unsigned flags;
     enum owner owner; /* who wrote the reason */
     char reason[512];
+    int64_t reason_time;
 };
 
 struct slot {
     enum health fault; /* the truth; a mount also fails with its server */
     bool certain;
+    const char *words; /* what the check says of that fault, if not the usual */
+    bool mistyped;     /* its line in shealth.conf, so that the agent skips it */
+    bool put_off;
     enum health status; /* at the last probe */
     bool confirmed;
     int64_t failing_since, asked, answered, probed_at;
@@ -59,6 +65,13 @@ struct host {
     int64_t round_at, proof_asked;
     bool claimed; /* the journal may hold a claim to it */
     bool ordered; /* a person has asked for a drain since the policy last did */
+    bool busy;    /* with a job, so that the site's check, which has IdleOnly=yes, is put off */
+    bool latent;  /* a fault that only the test of return can find */
+    bool cured_by_reboot;
+    const char *held_for; /* a person wants it out */
+    uint64_t test_id;
+    int64_t test_ends_at;
+    unsigned tests, reboots;
 };
 
 extern struct world {
@@ -74,6 +87,8 @@ extern struct world {
     unsigned mishaps;     /* in a hundred calls to Slurm or to the journal */
     bool running, killed; /* the aggregator; once killed, nothing that it does has an effect */
     bool ordering;        /* the updates now sent are a person's */
+    bool is_story, has_test, repairs; /* the last two are in shealth.conf */
+    int64_t slurm_started_at, write_time;
     int64_t paused_until, updated_at;
     struct {
         int64_t until;
@@ -119,9 +134,16 @@ void slurm_recover(struct host *host);
 bool slurm_progress(void);
 void slurm_land_late(bool overdue_only);
 void slurm_abandon_calls(void);
+void slurm_save_state(void);
+/* From the state that was last saved. */
+void slurm_restart(void);
+void slurm_drain_by_hand(struct host *host, const char *reason);
+void slurm_refuse_registration(struct host *host);
+void slurm_power_down(struct host *host);
 size_t slurm_drains_under_way(const struct host *host);
 
 void host_ask(struct node *node, const struct fleet_check *check);
+void host_ask_to_test(struct node *node, bool stop);
 void host_boot(struct host *host);
 void host_disconnect(struct host *host);
 void host_restart_agent(struct host *host);
@@ -138,7 +160,12 @@ void daemon_tick(void);
 bool daemon_turn(void);
 /* Lets the disk finish one write. False if none is under way. */
 bool daemon_write(void);
-void daemon_command(struct host *host, bool drain, bool force);
+void daemon_command(struct host *host, bool drain, struct order order);
+/* Lets the nodes, the aggregator and Slurm answer each other, for at most so many moves. */
+bool world_move(unsigned moves);
+/* punctual: how many of a hundred nodes do what is due. */
+void world_pass_time(int64_t span, unsigned punctual);
+void world_create(void);
 void daemon_set_mutes(void);
 
 void rules_on_update(struct host *host, enum verb verb, const char *reason, int64_t read_at);
@@ -146,3 +173,7 @@ void rules_on_step(void);
 /* After a long quiet, with everything working but the nodes' checks. */
 void rules_on_rest(void);
 void rules_on_history(void);
+
+void outcomes_on_update(struct host *host, enum verb verb);
+/* Each node is where an administrator who knew the truth would have it. */
+void outcomes_on_rest(void);
