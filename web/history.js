@@ -1,7 +1,7 @@
 // The history, newest first.
 import {h} from './dom.js';
-import {address, localTime, number, period} from './format.js';
-import {badge, card, empty, filters, nodeLink, table, title} from './parts.js';
+import {address, localTime, naturally, number, period} from './format.js';
+import {age, badge, card, empty, filters, nodeLink, table, title} from './parts.js';
 
 const EVENTS_ASKED = 1000;
 const NAMES_SHOWN = 4;
@@ -11,14 +11,14 @@ const STATE_OF_EVENT = {drain: 'out', 'would-drain': 'warn', resume: 'ok', incid
 function fold(events) {
   const rows = [], alike = new Map(), lastRowOf = new Map();
   for (const event of [...events].reverse()) {
-    const key = JSON.stringify([event.event, event.status, event.text, event.by, !event.node]);
+    const key = JSON.stringify([event.event, event.check, event.status, event.text, event.by, !event.node]);
     let row = alike.get(key);
     if (!row || row.time - event.time > 5 || lastRowOf.get(event.node) >= row.position) {
       row = {...event, nodes: [], position: rows.length};
       rows.push(row);
       alike.set(key, row);
     }
-    if (event.node) row.nodes.unshift(event.node);
+    if (event.node) row.nodes.push(event.node);
     lastRowOf.set(event.node, row.position);
   }
   return rows;
@@ -30,19 +30,29 @@ function kind({event, status}) {
 }
 
 function names(nodes) {
-  const rest = nodes.slice(NAMES_SHOWN);
+  const rest = nodes.sort(naturally).slice(NAMES_SHOWN);
   return h('div.names', nodes.slice(0, NAMES_SHOWN).map(nodeLink),
     rest.length > 0 && h('details', h('summary', `${number(rest.length)} more`), h('div.names', rest.map(nodeLink))));
 }
+
+const what = row => [row.event === 'check' && h('span.quiet', `${row.check}: `), row.text,
+  row.by && row.by !== 'shealth' && h('span.quiet', ` by ${row.by}`),
+  row.incident && [' ', h('a.quiet', {href: address('history', {incident: row.incident})}, `incident ${row.incident}`)]];
 
 export function eventTable(events, withNodes) {
   const keep = cells => cells.filter((_, i) => withNodes || i !== 1);
   return !events.length ? empty('Nothing in the history matches.')
     : table(keep(['Time', 'Nodes', 'Event', 'What']), fold(events).map(row => keep([
-      h('span.time', localTime(row.time)), row.nodes.length > 0 && names(row.nodes), kind(row),
-      [row.text, row.by && h('span.quiet', ` by ${row.by}`),
-        row.incident && [' ', h('a.quiet', {href: address('history', {incident: row.incident})}, `incident ${row.incident}`)]],
-    ])));
+      h('span.time', localTime(row.time)), row.nodes.length > 0 && names(row.nodes), kind(row), what(row)])));
+}
+
+// The oldest rows of a truncated reply may be parts of larger ones, so they give no count.
+export function latestEvents({events, truncated}, count, now) {
+  const rows = fold(events);
+  const who = row => row.nodes.length > 0 && [nodeLink(row.nodes.sort(naturally)[0]), row.nodes.length > 1
+    && h('span.quiet', truncated && row.time - events[0].time <= 5 ? ' and more' : ` and ${number(row.nodes.length - 1)} more`), ' '];
+  return h('ul.latest', rows.slice(0, count).map(row =>
+    h('li', kind(row), h('span', who(row), what(row)), h('span.when', age(row.time, now)))));
 }
 
 export const history = {

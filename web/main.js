@@ -2,6 +2,7 @@
 //
 // A view has asks(parameters), which names the requests that it needs, and draw(replies,
 // parameters). Every view also gets `cluster`, whose polling shows that the aggregator is there.
+// The replies that it names in `optional` are left out if refused, as PrivateData may have them.
 import {h, patch} from './dom.js';
 import {address, duration, localTime, withQuery} from './format.js';
 import {history} from './history.js';
@@ -38,7 +39,9 @@ async function ask(request, parameters = {}) {
 async function load(asked) {
   const {view, parameters} = asked, due = !(Date.now() - asked.loadedAt < (view.every ?? 0) * 1000);
   const requests = {cluster: ['overview'], ...due && view.asks(parameters)};
-  const replies = await Promise.all(Object.entries(requests).map(async ([key, request]) => [key, await ask(...request)]));
+  const replies = await Promise.all(Object.entries(requests).map(async ([key, request]) => [key, await ask(...request).catch(error => {
+    if (!(error instanceof Refusal && view.optional?.includes(key))) throw error;
+  })]));
   Object.assign(asked.replies, Object.fromEntries(replies));
   if (due) asked.loadedAt = Date.now();
   cluster = asked.replies.cluster;
@@ -139,6 +142,7 @@ addEventListener('keydown', event => {
 });
 
 addEventListener('hashchange', navigate);
+addEventListener('resize', () => page.ready && draw());
 document.addEventListener('visibilitychange', () => document.hidden || refresh());
 setInterval(() => document.hidden || showFreshness(), 1000);
 navigate();

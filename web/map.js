@@ -5,60 +5,84 @@ import {address, expand, naturally, number, plural, sum} from './format.js';
 import {STATES, known, mark, shapeAt} from './parts.js';
 
 const PITCH = 12; // of a cell, in the units of the shapes
-const NAMED_UP_TO = 96;
-const IN_PLACE_UP_TO = 24;
+const NAMED_UP_TO = 96; // nodes
+const LABELLED_UP_TO = 48; // groups
+const ENLARGED_PIXELS = 10;
 const TROUBLES = ['fail', 'out', 'silent', 'unknown', 'warn'];
 
 let drawn = [];
 
-function cellsOf(group) {
-  return Object.entries(group.states)
-    .flatMap(([state, hostlist]) => expand(hostlist).map(name => ({name, state: known(state)})))
+function prepare({name, nodes, states}, index, by) {
+  const cells = Object.entries(states)
+    .flatMap(([state, hostlist]) => expand(hostlist).map(node => ({name: node, state: known(state)})))
     .sort((a, b) => naturally(a.name, b.name));
+  const counts = TROUBLES.map(state => sum(cells, cell => cell.state === state));
+  const troubles = TROUBLES.map((state, i) => [state, counts[i]]).filter(([, count]) => count);
+  return {name: name || `no ${by}`, href: address('nodes', {nodes}), index, cells, counts, troubles};
 }
 
-const named = cells => h('div.tiles', cells.map(({name, state}) =>
-  h(`a.tile.${state}`, {href: address('node', {name})}, mark(state), name)));
+function worstFirst(a, b) {
+  return b.counts.map((count, i) => count - a.counts[i]).find(Boolean) ?? 0;
+}
 
-function grid(group, index, size) {
-  const {cells, columns} = group, rows = Math.ceil(cells.length / columns), paths = {};
+function grid({cells}, columns, pixels, attributes) {
+  const rows = Math.ceil(cells.length / columns), paths = {};
   cells.forEach(({state}, i) => {
     paths[state] = (paths[state] ?? '') + shapeAt(state, i % columns * PITCH + 1, Math.floor(i / columns) * PITCH + 1);
   });
-  return h('svg.cells', {width: columns * size, viewBox: `0 0 ${columns * PITCH} ${rows * PITCH}`,
-    'data-group': index, 'aria-hidden': 'true'}, Object.entries(paths).map(([state, d]) => h(`path.${state}`, {d})));
+  return h('svg.cells', {width: columns * pixels, viewBox: `0 0 ${columns * PITCH} ${rows * PITCH}`, 'aria-hidden': 'true', ...attributes},
+    Object.entries(paths).map(([state, d]) => h(`path.${state}`, {d})));
 }
 
-function heading(group, by) {
-  const counts = TROUBLES.map(state => [state, sum(group.cells, cell => cell.state === state)]);
-  return h('a.label', {href: address('nodes', {nodes: Object.values(group.states).join(',')}),
-    title: `${by} ${group.name}, ${plural(group.cells.length, 'node')}`},
-  h('span.text', group.name || `no ${by}`),
-  counts.map(([state, count]) => count > 0 && h('span.tally', mark(state), number(count))));
+const inWords = ({name, cells, troubles}) => `${name}: ${
+  [plural(cells.length, 'node'), ...troubles.map(([state, count]) => `${number(count)} ${STATES[state].label}`)].join(', ')}`;
+
+const labelled = (group, body) => h(`div.group${group.troubles.length ? '.troubled' : ''}`,
+  h('a.label', {href: group.href, 'data-tip': inWords(group), 'aria-label': inWords(group)}, h('span.text', group.name),
+    group.troubles.map(([state, count]) => h('span.tally', mark(state), number(count)))), body);
+
+const withNames = group => labelled(group, h('div.tiles', group.cells.map(({name, state}) =>
+  h(`a.tile.${state}`, {href: address('node', {name})}, mark(state), name))));
+
+function withCells(group, width, pixels) {
+  const columns = group.cells.length <= 128 ? 16 : Math.max(Math.floor((width - 12) / pixels), 16);
+  return labelled(group, grid(group, columns, pixels, {'data-group': group.index, 'data-columns': columns}));
 }
 
-export function drawMap(map, width) {
-  const groups = map.groups.map(group => ({...group, cells: cellsOf(group)}));
-  const total = sum(groups, group => group.cells.length);
-  const size = total > 6000 ? 7 : total > 1500 ? 10 : 14;
-  const isTroubled = group => TROUBLES.some(state => group.states[state]);
-  const urgency = group => isTroubled(group) + Boolean(group.states.fail);
-  // Among hundreds of groups, the few that matter would be below the edge of the screen.
-  groups.sort((a, b) => (groups.length > IN_PLACE_UP_TO && urgency(b) - urgency(a)) || naturally(a.name, b.name));
-  for (const group of groups)
-    group.columns = group.cells.length <= 128 ? 16 : Math.max(Math.floor(width / size) - 4, 16);
-  drawn = groups;
-  return h(`div.map${total <= NAMED_UP_TO ? '.named' : ''}`, groups.map((group, index) =>
-    h(`div.group${isTroubled(group) ? '.troubled' : ''}`, heading(group, map.by),
-      total <= NAMED_UP_TO ? named(group.cells) : grid(group, index, size))));
+// The largest cells with which so many nodes fit in the area.
+const pixelsFor = (count, area, least) => Math.min(Math.max(Math.floor(Math.sqrt(Math.max(area, 0) / count)), least), 14);
+
+// Hundreds of labels would push most of the cluster below the edge of the screen. So every group
+// is drawn small, and the worst are drawn again above, large and named.
+function crowded(groups, total, width, height) {
+  const troubled = groups.filter(group => group.troubles.length).sort(worstFirst);
+  const worst = troubled.slice(0, 2 * Math.max(Math.floor(width / (16 * ENLARGED_PIXELS + 15)), 2));
+  const pixels = pixelsFor(total, 0.7 * width * (height - (worst.length ? 130 : 0)), 4);
+  const columns = group => Math.ceil(Math.sqrt(2 * Math.max(group.cells.length, total / groups.length)));
+  return [
+    worst.length > 0 && h('div.map', worst.map(group => withCells(group, width, ENLARGED_PIXELS))),
+    troubled.length > worst.length && h('p.note', `The worst ${worst.length} of ${number(troubled.length)} with a node in trouble.`),
+    h('div.map.small', {'aria-hidden': 'true'}, groups.map(group =>
+      h(`a${group.troubles.length ? `.troubled.${group.troubles[0][0]}` : ''}`,
+        {href: group.href, tabindex: -1, 'data-tip': inWords(group)}, grid(group, columns(group), pixels)))),
+  ];
+}
+
+export function drawMap(map, width, height) {
+  drawn = map.groups.map((group, index) => prepare(group, index, map.by));
+  const groups = [...drawn].sort((a, b) => naturally(a.name, b.name)), total = sum(groups, group => group.cells.length);
+  if (total <= NAMED_UP_TO) return h('div.map.named', groups.map(withNames));
+  if (groups.length > LABELLED_UP_TO) return crowded(groups, total, width, height);
+  const pixels = pixelsFor(total, width * height - 4000 * groups.length, groups.length > 8 ? 7 : 5);
+  return h('div.map', groups.map(group => withCells(group, width, pixels)));
 }
 
 // The node under the pointer, with its state in words.
 export function cellAt(event) {
-  const svg = event.target.closest?.('svg.cells');
+  const svg = event.target.closest?.('svg[data-group]');
   if (!svg) return undefined;
-  const {cells, columns} = drawn[svg.dataset.group], box = svg.getBoundingClientRect();
+  const {group, columns} = svg.dataset, box = svg.getBoundingClientRect();
   const place = offset => Math.floor(offset * columns / box.width);
-  const cell = cells[place(event.clientY - box.top) * columns + place(event.clientX - box.left)];
+  const cell = drawn[group].cells[place(event.clientY - box.top) * columns + place(event.clientX - box.left)];
   return cell && {name: cell.name, label: STATES[cell.state].label};
 }

@@ -13,10 +13,14 @@ function checks(node) {
   const sorted = [...node.checks].sort((a, b) => RANK.indexOf(a.status) - RANK.indexOf(b.status));
   const remarks = check => [check.detail, check.consequence && 'follows from another failure', check.muted && 'muted',
     check.grace !== undefined && `Grace ${duration(check.grace)}, Timeout ${duration(check.timeout)}`].filter(Boolean).join(' · ');
-  return card(node.detail ? 'Checks, as last seen' : 'Checks', '', !sorted.length ? empty('It has reported none.')
-    : table(['Status', 'Check', 'Finding', 'For#'], sorted.map(check => [
-      badge(check.status, check.status), h('span.name', check.name),
-      [check.summary, ' ', h('span.quiet', remarks(check))], age(check.since, node.time)])));
+  const list = some => table(['Status', 'Check', 'Finding', 'For#'], some.map(check => [
+    badge(check.status, check.status), h('span.name', check.name),
+    [check.summary, ' ', h('span.quiet', remarks(check))], age(check.since, node.time)]));
+  const bad = sorted.filter(check => check.status !== 'ok'), good = sorted.slice(bad.length);
+  return card(node.detail ? 'Checks, as last seen' : 'Checks', '', !sorted.length && empty('It has reported none.'),
+    bad.length > 0 && list(bad),
+    good.length > 0 && h('details.passing', h('summary', `${bad.length ? '' : 'All '}${good.length} pass: ${
+      good.map(check => check.name).join(', ')}`), list(good)));
 }
 
 function state(node) {
@@ -28,7 +32,7 @@ function state(node) {
     ['Contact', node.detail],
     [node.hook_only ? 'Hook' : 'Agent', node.heard_at && [node.address, h('span.quiet', ' heard ',
       age(node.heard_at, node.time), ` ago; reports every ${duration(limits.interval)}`)]],
-    ['Mode', node.mode],
+    ['Mode', limits.mode ?? node.mode],
     ['ResumeDelay', limits.resume_delay === undefined ? 'never' : duration(limits.resume_delay)],
     ['MaxDrained', limits.budget && `${limits.budget.used} of ${limits.budget.max} used in ${limits.budget.partition}`],
   ]));
@@ -38,7 +42,7 @@ const jobs = ({jobs: list}) => list?.length > 0 && card('Jobs', '',
   table(['Ended', 'Job', 'User', 'State', 'Ran#'], list.map(job => [
     h('span.time', localTime(job.end)), `${job.id}`, job.user, job.state, duration(job.end - job.start)])));
 
-const measurements = ({measurements: list}) => list?.length > 0 && card('Measurements', '',
+export const measurements = ({measurements: list}) => list?.length > 0 && card('Measurements', '',
   table(['Name', 'Value#', 'Usual#'], list.map(row => [
     [measured(row), ' ', row.odd && badge('warn', 'odd')], quantity(row.value, row.unit), quantity(row.usual, row.unit)])));
 

@@ -4,6 +4,7 @@ import {number, plural} from './format.js';
 import {card, empty, nodeLink, nodesLink, table, title} from './parts.js';
 
 const ROWS_SHOWN = 500;
+const NOTHING_COMPARED = 'Too few nodes are alike, or have reported, to compare.';
 
 export const quantity = (value, unit) => value === undefined ? ''
   : `${value.toLocaleString('en-US', {maximumSignificantDigits: 4})} ${unit ?? ''}`.trim();
@@ -27,11 +28,11 @@ export const odd = {
           ? table(['Node', 'Measurement', 'Value#', 'Usual#', 'Worse by', 'Peers#'], diff.odd.slice(0, ROWS_SHOWN).map(row => [
             nodeLink(row.node), measured(row), quantity(row.value, row.unit), quantity(row.usual, row.unit),
             bar(row.worse_by / worst, `${number(row.worse_by, 1)}%`), number(row.peers)]))
-          : empty('No measurement stands out.'), rest(diff.odd)),
+          : empty(diff.compared ? 'No measurement stands out.' : NOTHING_COMPARED), rest(diff.odd)),
         card('Differ from their peers', h('span.count', number(diff.facts.length)), diff.facts.length
           ? table(['Nodes', 'Fact', 'Value', 'Usual', 'Peers#'], diff.facts.slice(0, ROWS_SHOWN).map(row => [
             nodesLink(row.nodes, row.count), row.name, h('b', row.value ?? 'none'), row.usual ?? 'none is commonest', number(row.peers)]))
-          : empty('Versions, firmware and sizes all agree.'), rest(diff.facts)),
+          : empty(diff.compared ? 'Versions, firmware and sizes all agree.' : NOTHING_COMPARED), rest(diff.facts)),
         diff.alone && h('p.note', 'With too few peers to compare: ', nodesLink(diff.alone))),
     ];
   },

@@ -1,11 +1,14 @@
 // The first screen: is anything wrong, and what must I do? And the same for some nodes only.
 import {h} from './dom.js';
 import {address, duration, expand, localTime, number, plural, quote, sum} from './format.js';
+import {latestEvents} from './history.js';
 import {drawMap} from './map.js';
 import {STATES, advised, age, card, choice, command, empty, mark, nodeLink, nodesLink, stateOf, title} from './parts.js';
 
 const ROWS_SHOWN = 8;
-const LINKS_SHOWN = 400;
+const LINKS_SHOWN = 128;
+const LATEST_ASKED = 50;
+const LATEST_SHOWN = 6;
 const RANK = Object.keys(STATES);
 
 const verb = (count, one, many) => `${plural(count, 'node')} ${count === 1 ? one : many}`;
@@ -37,11 +40,11 @@ const item = (state, head, when, ...body) => h('li.item', mark(state),
 
 const note = (...text) => h('p.note', text);
 
-export function incidentItem(incident, now) {
+function incidentItem(incident, now) {
   const {id, summary, failing, held, common} = incident;
   return item('fail', [h('a', {href: address('history', {incident: id})}, `Incident ${id}`), `: ${summary}`],
     age(incident.since, now),
-    failing ? note(nodesLink(incident.nodes, failing), ` of ${plural(incident.of, 'node')}.`,
+    failing ? note(nodesLink(incident.nodes, failing, {check: incident.check, status: 'fail'}), ` of ${plural(incident.of, 'node')}.`,
       common.length > 0 && ` In common: ${common.join(', ')}.`) : note('No node reports it now.'),
     held && failing > 0 && [note('shealth drains none for it, so jobs still start there. To stop that:'),
       command(`shealth drain --incident ${id} -m ${quote(summary)}`)]);
@@ -73,7 +76,7 @@ function groupItem(group, now, ...more) {
   const {code, summary, next} = group.action;
   const routine = ['none', 'no-evidence', 'incident', 'theirs', 'would-drain'].includes(code);
   const said = summary && summary[0].toUpperCase() + summary.slice(1);
-  return item(stateOf(group), [nodesLink(group.nodes, group.count), ' ', h('span.finding', finding(group))],
+  return item(stateOf(group), [nodesLink(group.nodes, group.count, {like: group.node}), ' ', h('span.finding', finding(group))],
     age(group.since, now), said && note(`${said}.`, !routine && ` ${next}`),
     !routine && command(advised(group, group.nodes)), more);
 }
@@ -89,9 +92,17 @@ function groupCard(heading, groups, now, parameters) {
       `Show ${number(groups.length - shown.length)} more`));
 }
 
+// In pixels, as style.css lays the page out.
+function roomForMap(besideCards) {
+  const main = document.querySelector('main'), {paddingLeft, fontSize} = getComputedStyle(main);
+  const rem = parseFloat(fontSize), inside = main.clientWidth - 2 * parseFloat(paddingLeft);
+  return [(besideCards && innerWidth > 1000 ? 0.55 * (inside - 1.2 * rem) : inside) - 2 * rem, innerHeight - 18 * rem];
+}
+
 export const overview = {
-  asks: ({by}) => ({map: ['map', {by}]}),
-  draw({cluster, map}, parameters) {
+  asks: ({by}) => ({map: ['map', {by}], log: ['log', {limit: LATEST_ASKED}]}),
+  optional: ['log'],
+  draw({cluster, map, log}, parameters) {
     const [state, headline] = verdict(cluster), now = cluster.time, groups = worstFirst(cluster.groups);
     const urgent = [...cluster.notices.map(noticeItem), ...cluster.incidents.map(one => incidentItem(one, now))];
     const held = holds(cluster);
@@ -102,30 +113,31 @@ export const overview = {
       cluster.left_out > 0 && note(`${plural(cluster.left_out, 'more node')}: 'shealth status' lists them all.`),
       held.length > 0 && card('Held back', '', h('ul.items', held)),
     ].filter(Boolean);
-    const page = document.querySelector('main').clientWidth;
-    const width = cards.length && page > 1000 ? page * 0.55 - 90 : page - 100;
+    const latest = log?.events.length > 0 && card('Latest', h('a', {href: address('history')}, 'History'),
+      latestEvents(log, LATEST_SHOWN, now));
+    const mapCard = card('Map', choice('Group by', '', parameters, 'by', map.by, [['switch', 'Switch'], ['partition', 'Partition']]),
+      drawMap(map, ...roomForMap(cards.length > 0)));
     return [
       h('div.verdict', h('div', h('h1', mark(state), headline),
         h('p', cluster.slurm_read_at ? `Slurm was read ${duration(now - cluster.slurm_read_at)} ago` : 'Slurm has not been read yet')),
       counters(cluster.states)),
-      h(cards.length ? 'div.split' : 'div', h('div.stack', cards),
-        card('Map', choice('Group by', '', parameters, 'by', map.by, [['switch', 'Switch'], ['partition', 'Partition']]),
-          drawMap(map, width))),
+      cards.length ? h('div.split', h('div.stack', cards, latest), mapCard) : h('div.stack', mapCard, latest),
     ];
   },
 };
 
 export const nodes = {
   asks: ({nodes, partition, status, check}) => ({chosen: ['overview', {nodes, partition, status, check, all: 1}]}),
-  draw({chosen}, parameters) {
+  draw({chosen}, {like, nodes: named}) {
+    const groups = chosen.groups.filter(group => !like || expand(group.nodes).includes(like));
     const links = group => group.count > 1 && h('p.names', expand(group.nodes).slice(0, LINKS_SHOWN).map(nodeLink),
       group.count > LINKS_SHOWN && `and ${number(group.count - LINKS_SHOWN)} more`);
     return [
-      title(plural(sum(chosen.groups, group => group.count), 'node'),
-        [h('a', {href: address('history', {nodes: parameters.nodes})}, 'History'), ' · ',
-          h('a', {href: address('report', {nodes: parameters.nodes})}, 'Report')], counters(chosen.states)),
-      h('section.card', chosen.groups.length
-        ? h('ul.items', worstFirst(chosen.groups).map(group => groupItem(group, chosen.time, links(group))))
+      title(plural(sum(groups, group => group.count), 'node'),
+        named && [h('a', {href: address('history', {nodes: named})}, 'History'), ' · ',
+          h('a', {href: address('report', {nodes: named})}, 'Report')], !like && counters(chosen.states)),
+      h('section.card', groups.length
+        ? h('ul.items', worstFirst(groups).map(group => groupItem(group, chosen.time, links(group))))
         : empty('No node matches.')),
     ];
   },

@@ -2,6 +2,8 @@
 import {h} from './dom.js';
 import {address, duration, expand, localTime, number, quote} from './format.js';
 
+const LONG_HOSTLIST = 500;
+
 // Each state has a shape as well as a colour, drawn in a square of ten units. The worst first.
 export const STATES = {
   fail: {label: 'failing', shape: 'l2.2-2.2 2.8 2.8 2.8-2.8 2.2 2.2-2.8 2.8 2.8 2.8-2.2 2.2-2.8-2.8-2.8 2.8-2.2-2.2 2.8-2.8z', at: [0, 2.2]},
@@ -29,23 +31,25 @@ export const badge = (state, text) =>
 
 export const nodeLink = name => h('a.name', {href: address('node', {name})}, name);
 
-export function nodesLink(hostlist, count = expand(hostlist).length) {
+// Proxies refuse long addresses, so `instead` names the same nodes in another way.
+export function nodesLink(hostlist, count = expand(hostlist).length, instead = undefined) {
   if (count === 1 && !hostlist.includes('[')) return nodeLink(hostlist);
   const text = hostlist.length > 28 ? `${hostlist.slice(0, 24)}…` : hostlist;
-  return [h('a.name', {href: address('nodes', {nodes: hostlist})}, text), ' ', h('span.count', number(count))];
+  const href = address('nodes', (hostlist.length > LONG_HOSTLIST && instead) || {nodes: hostlist});
+  return [h('a.name', {href}, text), ' ', h('span.count', number(count))];
 }
 
 export const age = (seconds, now) => seconds ? h('span', {title: localTime(seconds)}, duration(now - seconds)) : '';
 
 export const command = text => text && h('div.command', h('code', text),
-  h('button', {type: 'button', 'data-copy': '', 'aria-label': 'Copy the command'}, 'Copy'));
+  h('button', {type: 'button', 'data-copy': true, 'aria-label': 'Copy the command'}, 'Copy'));
 
 // The command that the aggregator's advice names, made ready for these nodes.
 export function advised(node, hostlist) {
-  const [, verb] = node.action.next?.match(/'shealth (drain|resume --force|resume|unpause)'/) ?? [];
-  if (verb === 'unpause') return 'shealth unpause';
+  const [, verb] = node.action.next?.match(/'shealth (drain --incident \d+|(?:drain|resume --force|resume|unpause)(?='))/) ?? [];
   const cause = node.checks.find(check => check.status === 'fail')?.summary ?? 'failing';
-  return verb && `shealth ${verb} ${quote(hostlist)}${verb === 'drain' ? ` -m ${quote(cause)}` : ''}`;
+  return verb && ['shealth', verb, !/unpause|incident/.test(verb) && quote(hostlist),
+    verb.startsWith('drain') && `-m ${quote(cause)}`].filter(Boolean).join(' ');
 }
 
 export const card = (title, extra, ...body) =>

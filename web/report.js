@@ -1,7 +1,7 @@
 // How available the nodes were, and what took them out.
 import {h} from './dom.js';
 import {address, duration, hours, localTime, number, percent, period, plural, quote, sum} from './format.js';
-import {hardware} from './node.js';
+import {hardware, measurements} from './node.js';
 import {bar} from './odd.js';
 import {badge, card, choice, command, empty, filters, table, title} from './parts.js';
 
@@ -108,7 +108,7 @@ export const report = {
       this.form(parameters),
       h('div.stack', missing(data), figures(data), overTime && charts(data, parameters),
         ['partition', 'switch'].includes(data.by) && card(`By ${data.by}`, '', placeTable(data)),
-        data.node ? [ticket(data), hardware(data)] : worst(data, parameters), command(fromShell(parameters))),
+        data.node ? [ticket(data), h('div.pair', hardware(data), measurements(data))] : worst(data, parameters), command(fromShell(parameters))),
     ];
   },
 };

@@ -181,11 +181,10 @@ int query_overview(struct request *request, struct err *err)
     return 0;
 }
 
+/* Partitions overlap, so a place is a set of them, and each node is on the map once. */
 static const char *place_of(const struct node *node, bool by_switch)
 {
-    if (by_switch)
-        return node->leaf_switch ?: "";
-    return node->slurm.partitions.count ? node->slurm.partitions.items[0]->name : "";
+    return (by_switch ? node->leaf_switch : node->slurm.partition_names) ?: "";
 }
 
 static json_t *describe_place(const struct nodes *nodes, bool by_switch)
@@ -198,7 +197,7 @@ static json_t *describe_place(const struct nodes *nodes, bool by_switch)
         json_object_set_new(states, state_of((*group)->nodes.items[0]),
                             host_list(&(*group)->nodes));
     AUTO_FREE char *name = text_clean(xstrdup(place_of(nodes->items[0], by_switch)));
-    return json_pack("{ss so}", "name", name, "states", states);
+    return json_pack("{ss so so}", "name", name, "nodes", host_list(nodes), "states", states);
 }
 
 int query_map(struct request *request, struct err *err)

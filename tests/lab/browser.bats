@@ -23,6 +23,10 @@ every_view_works() {
     [[ -z $errors ]] || fail "$errors"
 }
 
+map_fits_the_screen() {
+    prints true in_page '[...document.querySelectorAll(".map")].at(-1).getBoundingClientRect().bottom <= innerHeight'
+}
+
 @test "the page follows a cluster into trouble, keeps text as text, and says when the aggregator is gone" {
     local markup='<img src=x onerror=document.title=1>'
     cluster_start --nodes 4 --share /data --conf WebListen=9480 --conf ResumeDelay=never
@@ -42,11 +46,11 @@ every_view_works() {
     unfill n2 /tmp
     wait_until 30 page_shows 'shealth resume n2' .stack
     click '.command button'
-    prints 'shealth resume n2' in_page 'getSelection().toString().trim()'
+    prints 'shealth resume n2' clipboard
     shealth resume n2
 
     press '/n4\n'
-    wait_until 20 page_shows "$markup" dl
+    wait_until 20 page_shows "Reason?$markup" main
     prints '#/node?name=n4' in_page location.hash
     press '\t\n'
     wait_until 20 page_shows History h1
@@ -91,6 +95,21 @@ END
     browser_start
     browse 'http://admin:secret@localhost:8080/shealth/#/odd'
     wait_until 40 page_shows 'n5*gflops:1*812*n3*<b>Older</b> Linux'
+    browse 'http://admin:secret@localhost:8080/shealth/#/report?nodes=n5'
+    page_shows 'kernel*gflops:1*odd*812*998' main
+
+    # A year, in which each node was out for a day in every twelve.
+    on slurm@ctl sqlite3 -cmd '.timeout 5000' /var/lib/shealth/shealth.db "
+        WITH RECURSIVE n(i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM n WHERE i < 179),
+        o AS (SELECT i, (unixepoch() - (364 - 2 * i) * 86400) * 1000 AS began FROM n)
+        INSERT INTO downtime (node, began, ended, returned, kind, reason, made_by)
+        SELECT 'n' || (i % 6 + 1), began, began + 86400000, began + 86400000, 2, iif(i % 5, 'fan ' || i || ' stopped', 'cable'), 'root' FROM o;
+        INSERT INTO coverage VALUES ((unixepoch() - 366 * 86400) * 1000, unixepoch() * 1000, 0)"
+    browse "$LAB_WEB/#/report?since=1y"
+    page_shows '91.78%*4,320*180*by month*fan # stopped*3,456*cable*864' main
+    [[ -z ${SCREENSHOTS:-} ]] || screenshot "$SCREENSHOTS/year.png"
+    click '.column:nth-child(3)'
+    wait_until 20 page_shows 'Node-hours lost, by day'
     every_view_works odd n5 'n[1-6]'
 }
 
@@ -100,16 +119,23 @@ END
     [[ -z ${SCREENSHOTS:-} ]] || every_view_works large-healthy s00001 's[00001-16000]'
     browse "$LAB_WEB/"
     page_shows 'All 16,001 nodes are healthy' h1
+    map_fits_the_screen
 
     scontrol update NodeName=s09602 State=DRAIN Reason=cable
     shealth recheck s09602
     wait_until 90 page_shows rack301 .group
-    click .cells 10 3
+    click .cells 15 5
     wait_until 20 page_shows s09602 h1
 
     signal ctl swarm USR1
     browse "$LAB_WEB/#/?by=partition"
     wait_until 60 page_shows '1,001 nodes are out of service' h1
+    map_fits_the_screen
     [[ -z ${SCREENSHOTS:-} ]] || screenshot "$SCREENSHOTS/large-partition.png"
-    every_view_works large-trouble s00001 's[00001-16000]'
+    browse "$LAB_WEB/"
+    map_fits_the_screen
+    click .item\ .name
+    wait_until 20 page_shows '1,000 nodes' h1
+    prints '#/nodes?like=s?????' in_page location.hash
+    [[ -z ${SCREENSHOTS:-} ]] || every_view_works large-trouble s00001 's[00001-16000]'
 }

@@ -67,6 +67,10 @@ click() {
                       {type: ("pointerDown", "pointerUp"), button: 0}]}]}' <<<"$place")" >/dev/null
 }
 
+clipboard() {
+    _devtools Browser.grantPermissions '{"permissions": ["clipboardReadWrite"]}' && in_page 'navigator.clipboard.readText()'
+}
+
 # The errors since it was last asked: exceptions, failed loads, and breaches of the page's policy.
 browser_errors() {
     local log
