@@ -2,7 +2,7 @@
 //
 // A view has asks(parameters), which names the requests that it needs, and draw(replies,
 // parameters). Every view also gets `cluster`, whose polling shows that the aggregator is there.
-// The replies that it names in `optional` are left out if refused, as PrivateData may have them.
+// It is drawn without those that it names in `optional`, if PrivateData hides them or they fail.
 import {h, patch} from './dom.js';
 import {address, duration, localTime, withQuery} from './format.js';
 import {history} from './history.js';
@@ -23,6 +23,9 @@ const $ = selector => document.querySelector(selector);
 // The aggregator has answered, and said no.
 class Refusal extends Error {}
 
+// It has answered that it cannot say now: it is busy, or stands by for another.
+class Unavailable extends Error {}
+
 let page; // what the address names, and the replies for it
 let cluster, answeredAt, trouble, timer;
 
@@ -33,14 +36,16 @@ async function ask(request, parameters = {}) {
   if (response.ok) return response.json();
   const ours = response.headers.get('Content-Type')?.includes('json');
   const why = ours ? (await response.json()).error : `HTTP status ${response.status}`;
-  throw (ours && response.status < 500) || response.status === 414 ? new Refusal(why) : new Error(why);
+  if (response.status === 414) throw new Refusal('the list of nodes is too long for an address');
+  throw new (!ours ? Error : response.status < 500 ? Refusal : Unavailable)(why);
 }
 
 async function load(asked) {
   const {view, parameters} = asked, due = !(Date.now() - asked.loadedAt < (view.every ?? 0) * 1000);
   const requests = {cluster: ['overview'], ...due && view.asks(parameters)};
   const replies = await Promise.all(Object.entries(requests).map(async ([key, request]) => [key, await ask(...request).catch(error => {
-    if (!(error instanceof Refusal && view.optional?.includes(key))) throw error;
+    if (!view.optional?.includes(key)) throw error;
+    return error instanceof Refusal ? undefined : asked.replies[key];
   })]));
   Object.assign(asked.replies, Object.fromEntries(replies));
   if (due) asked.loadedAt = Date.now();
@@ -55,7 +60,7 @@ async function refresh() {
     await load(asked);
   } catch (error) {
     if (error instanceof Refusal || error instanceof RangeError) refusal = error.message;
-    else failure = error.name === 'Error' ? error.message : 'no answer';
+    else failure = error;
   }
   if (asked !== page) return;
   trouble = failure;
@@ -78,12 +83,17 @@ function draw() {
   showFreshness();
 }
 
+function whyGone() {
+  const shown = answeredAt && ` What you see is from ${localTime(answeredAt / 1000)}.`;
+  if (trouble instanceof Unavailable) return [h('b', 'The aggregator gives no data:'), ` ${trouble.message}.`, shown];
+  return [h('b', 'The aggregator does not answer.'), trouble?.name === 'Error' && ` (${trouble.message})`, shown,
+    ' If it is down, it drains and resumes nothing.', command('systemctl status shealth-aggregator')];
+}
+
 function showFreshness() {
   const silence = Date.now() - answeredAt, gone = trouble || silence > POLL_MS + 2 * PATIENCE_MS;
   const slurmAge = cluster?.time - cluster?.slurm_read_at;
-  const warning = gone ? [h('b', 'The aggregator does not answer.'), trouble && trouble !== 'no answer' && ` (${trouble})`,
-    answeredAt && ` What you see is from ${localTime(answeredAt / 1000)}.`,
-    ' If it is down, nothing is drained or resumed.', command('systemctl status shealth-aggregator')]
+  const warning = gone ? whyGone()
     : slurmAge > SLURM_STALE_SECONDS && [h('b', 'Slurm cannot be read.'), ` What is shown of it is from ${localTime(cluster.slurm_read_at)}.`];
   patch($('#stale'), h('div', warning));
   $('#stale').hidden = !warning;

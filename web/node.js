@@ -1,6 +1,6 @@
 // One node: what `shealth why` shows, with its jobs, measurements and history.
 import {h} from './dom.js';
-import {address, duration, localTime, number} from './format.js';
+import {address, duration, localTime, number, plural} from './format.js';
 import {eventTable} from './history.js';
 import {measured, quantity} from './odd.js';
 import {noticeItem} from './overview.js';
@@ -38,9 +38,19 @@ function state(node) {
   ]));
 }
 
-const jobs = ({jobs: list}) => list?.length > 0 && card('Jobs', '',
-  table(['Ended', 'Job', 'User', 'State', 'Ran#'], list.map(job => [
-    h('span.time', localTime(job.end)), `${job.id}`, job.user, job.state, duration(job.end - job.start)])));
+const onset = ({at_onset: events}) => events.length > 0 && card('When it began to fail', '',
+  facts(events.map(({event, text}) => [event === 'jobs' ? 'Jobs' : 'Files', text])));
+
+const JOB_STATES = {COMPLETED: 'ok', FAILED: 'fail', NODE_FAIL: 'fail'};
+
+function jobs({nodes: [own], recent}) {
+  const failures = ({jobs: all, failed}) => `${number(failed)} of ${plural(all, 'job')} failed`;
+  return recent.length > 0 && card('Jobs', '',
+    h('p.note', `In the last day ${failures(own)} here`, own.peers.jobs > 0 && `, and ${failures(own.peers)} in the rest of its partition`, '.'),
+    table(['Ended', 'Job', 'User', 'State', 'Ran#'], [...recent].sort((a, b) => b.end - a.end).map(job => [
+      h('span.time', localTime(job.end)), [job.id, ' ', h('span.quiet', job.name)], job.user,
+      badge(Object.hasOwn(JOB_STATES, job.state) ? JOB_STATES[job.state] : 'off', job.state), duration(job.end - job.start)])));
+}
 
 export const measurements = ({measurements: list}) => list?.length > 0 && card('Measurements', '',
   table(['Name', 'Value#', 'Usual#'], list.map(row => [
@@ -52,8 +62,9 @@ export const hardware = ({facts: list}) => list?.length > 0 && card('Facts', '',
 const failedTest = ({test}) => test && card(`Test of return: ${test.name}`, '', h('p.note', test.summary), h('pre', test.output));
 
 export const node = {
-  asks: ({name}) => ({why: ['why', {nodes: name, limit: EVENTS_ASKED}]}),
-  draw({why}) {
+  asks: ({name}) => ({why: ['why', {nodes: name, limit: EVENTS_ASKED}], ran: ['jobs', {nodes: name}]}),
+  optional: ['ran'],
+  draw({why, ran}) {
     const {action} = why, nodes = why.node;
     const place = [why.partition && `partition ${why.partition}`, why.switch && `switch ${why.switch}`];
     return [
@@ -66,7 +77,7 @@ export const node = {
           action.code !== 'none' && card('What happens', '', facts([['Why', action.why],
             ['Next', [action.next, command(advised(why, nodes))]]])),
           why.notices.length > 0 && card('Across the cluster', '', h('ul.items', why.notices.map(noticeItem))),
-          failedTest(why), checks(why), jobs(why),
+          failedTest(why), checks(why), onset(why), ran && jobs(ran),
           card('History', h('span.count', number(why.events.length)), eventTable(why.events, false))),
         h('div.stack', state(why), measurements(why), hardware(why))),
     ];

@@ -30,6 +30,13 @@ function verdict({incidents, notices, states}) {
   return ['ok', total > 1 && !states.off ? `All ${number(total)} nodes are healthy` : 'All is well'];
 }
 
+const AGGREGATORS = {active: 'active', ready: 'standby ready', unready: 'standby NOT ready', absent: 'no standby'};
+
+const sources = ({time, slurm_read_at: readAt, aggregators}) => [
+  readAt ? `Slurm was read ${duration(time - readAt)} ago` : 'Slurm has not been read yet',
+  ...aggregators.length > 1 ? aggregators.map(({host, state}) => `${AGGREGATORS[state] ?? 'standby not yet heard'} on ${host}`) : [],
+].join(' · ');
+
 const counters = states => h('ul.counters', ['ok', ...RANK.slice(0, -1)]
   .filter(state => states[state] || ['ok', 'fail', 'out'].includes(state))
   .map(state => h(`li${states[state] ? '' : '.none'}`, h('b', number(states[state] ?? 0)),
@@ -119,7 +126,7 @@ export const overview = {
       drawMap(map, ...roomForMap(cards.length > 0)));
     return [
       h('div.verdict', h('div', h('h1', mark(state), headline),
-        h('p', cluster.slurm_read_at ? `Slurm was read ${duration(now - cluster.slurm_read_at)} ago` : 'Slurm has not been read yet')),
+        h('p', sources(cluster))),
       counters(cluster.states)),
       cards.length ? h('div.split', h('div.stack', cards, latest), mapCard) : h('div.stack', mapCard, latest),
     ];

@@ -6,6 +6,7 @@
 #include "aggregator/api/describe.h"
 #include "aggregator/api/request.h"
 #include "aggregator/core/policy.h"
+#include "aggregator/standby/standby.h"
 #include "common/text.h"
 
 enum { MAX_GROUPS = 300 };
@@ -177,6 +178,7 @@ int query_overview(struct request *request, struct err *err)
     json_object_update_new(rest, json_pack("{ss so sI so*}", "cluster", cluster, "states", states,
                                            "left_out", left_out, "slurm_read_at",
                                            describe_time(request->fleet->table_read_at)));
+    json_object_set_new(rest, "aggregators", standby_describe());
     reply_end(&reply, rest);
     return 0;
 }

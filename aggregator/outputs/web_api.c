@@ -21,6 +21,7 @@ static const struct route {
 } routes[] = {
     {"overview", 3 * SECOND},     {"map", 3 * SECOND},   {"why", 3 * SECOND},
     {"log", 5 * SECOND, "event"}, {"diff", 30 * SECOND}, {"report", 2 * MINUTE, "event"},
+    {"jobs", MINUTE, "job"},
 };
 
 struct answer {

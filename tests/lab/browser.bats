@@ -71,6 +71,26 @@ map_fits_the_screen() {
     wait_until 30 page_shows Live header
 }
 
+@test "a node's page has its jobs and whose files fill its disk, unless PrivateData hides them" {
+    cluster_start --nodes 2 --jobcomp --conf WebListen=9480
+    run_as user n1 2 true
+    wait_until 20 knows_jobs 2
+    srun -w n2 -J '<i>train</i>' false || true
+    submit_job 'cat /dev/zero >/tmp/big; sleep 600' -w n2
+    browser_start
+    browse "$LAB_WEB/#/node?name=n2"
+    wait_until 40 page_shows 'began to fail*Jobs*user*Files*user*1 of 1 job failed here, and 0 of 2 jobs*<i>train</i>*FAILED' main
+    [[ -z ${SCREENSHOTS:-} ]] || screenshot "$SCREENSHOTS/jobs.png"
+
+    echo PrivateData=jobs,events | on ctl tee -a /etc/slurm/slurm.conf
+    wait_until 30 not page_shows user main
+    page_shows '/tmp full' main
+    browse "$LAB_WEB/"
+    page_shows '1 node is out of service' h1
+    browse "$LAB_WEB/#/history"
+    page_shows 'PrivateData in slurm.conf hides events' main
+}
+
 @test "behind the manual's nginx, the page shows an odd node and its ticket" {
     cluster_start --nodes 6 --conf WebListen=9480 \
         --conf 'Check=command Name=gemm Run="/bin/grep -s . /tmp/gemm" Better=higher'

@@ -31,11 +31,13 @@ api() {
     prints 400 http_status 'api/log?since=soon'
     prints 400 http_status 'api/why?nodes=%ff'
 
+    prints 200 http_status 'api/jobs?nodes=n1'
     prints true api 'why?nodes=n1' '.events | length > 0'
-    echo PrivateData=events | on ctl tee -a /etc/slurm/slurm.conf
+    echo PrivateData=jobs,events | on ctl tee -a /etc/slurm/slurm.conf
     wait_until 20 prints 403 http_status api/report
     prints 403 http_status api/log
+    prints 403 http_status 'api/jobs?nodes=n1'
     wait_until 5 prints 0 api 'why?nodes=n1' '.events | length'
-    on ctl sed -i s/=events/=nodes/ /etc/slurm/slurm.conf
+    on ctl sed -i s/=jobs,events/=nodes/ /etc/slurm/slurm.conf
     wait_until 20 prints 403 http_status api/overview
 }
