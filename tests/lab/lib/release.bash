@@ -13,6 +13,7 @@ LAB_ROOT_PACKAGES=(
     libuv1t64 libsodium23 libprotobuf-c1 libsqlite3-0 libjansson4 libsmartcols1 libcurl4t64
     libmicrohttpd12t64 libyaml-0-2 libasan8 libubsan1
     bindfs ca-certificates curl dnsmasq-base faketime iproute2 jq nftables openssl procps socat sqlite3
+    systemd
 )
 
 # Prints the directory whose usr and etc the hosts use, making it first if need be.
