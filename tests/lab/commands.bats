@@ -8,7 +8,7 @@ load lib/lab
     cluster_start --nodes 4
     scontrol update NodeName=n3 State=DRAIN Reason='new fans'
     run shealth drain n2 n3 -m $'swap "DIMM" [A1]\n\e[2J'
-    [[ $status == 1 && $output == $'drained n2\nskipped n3: drained by someone else: new fans' ]]
+    [[ $status == 1 && $output == $'drained n2\nskipped n3: drained by someone else: new fans\n--force takes their drains over.' ]]
     is_drained n2 "shealth: swap 'DIMM' (A1) \?(2J (root)"
     restart ctl aggregator
     wait_until 20 all_nodes has_status ok

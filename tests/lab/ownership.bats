@@ -114,7 +114,7 @@ drain_for_tmp() {
 }
 
 @test "ownership: SIGKILL at random moments loses no drain and no history" {
-    cluster_start --nodes 4 --conf MaxDrained=4 --conf Grace=0s --conf ResumeDelay=0s --conf Interval=200ms
+    cluster_start --nodes 4 --conf MaxDrained=5 --conf Grace=0s --conf ResumeDelay=0s --conf Interval=200ms
     RANDOM=7
     for round in 1 2 3 4 5; do
         for repair in fill unfill; do

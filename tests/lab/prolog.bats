@@ -6,17 +6,19 @@ load lib/lab
 as_slurm_runs() { on "$1" env SLURM_SCRIPT_CONTEXT="$2_slurmd" SLURMD_NODENAME="$1" shealth-hook; }
 job_states() { squeue --noheader --states=all --array --format=%T | sort | uniq -c | xargs; }
 
-@test "prolog: of 100 short jobs on 4 nodes, none fails when a mount goes" {
+@test "prolog: of 100 short jobs on 4 nodes, none that starts after a mount has gone fails" {
     cluster_start --nodes 4 --share /shared --hook Prolog --hook Epilog --conf Interval=1h \
         --slurm 'NodeName=n[1-4] CPUs=2' --slurm SlurmdParameters=config_overrides
     submit_job 'mountpoint -q /shared && sleep 1' --array=1-100
     wait_until 60 prints '*COMPLETED*' job_states
-    # A job that has passed its Prolog when the mount goes is beyond help, so none is in flight.
-    scontrol update PartitionName=main State=DOWN
-    wait_until 30 prints '' squeue --noheader --states=RUNNING,CONFIGURING,COMPLETING
     lose_mount n2 /shared
-    scontrol update PartitionName=main State=UP
-    wait_until 180 prints '100 COMPLETED' job_states
+    # Those that had passed their Prolog by then are beyond help: at most one for each CPU.
+    in_flight=$(squeue --noheader --array --states=all --nodelist=n2 --format=%i)
+    wait_until 180 prints '' squeue --noheader
+    for job in $(squeue --noheader --array --states=FAILED --format=%i); do
+        grep -qx "$job" <<<"$in_flight"
+    done
+    prints '@(100 COMPLETED|99 COMPLETED 1 FAILED|98 COMPLETED 2 FAILED)' job_states
     is_drained n2 'shealth: /shared not mounted*'
 }
 

@@ -12,7 +12,7 @@ load lib/lab
     wait_until 20 prints ok check_status n1 file:/etc/passwd
     prints '*conf.d/site.conf:1*' on n1 shealth config
     on n1 rm /etc/shealth/conf.d/site.conf
-    wait_until 20 not check_status n1 file:/etc/passwd
+    wait_until 20 prints '' why_says n1 '.checks[].name | select(. == "file:/etc/passwd")'
     has_status n1 ok
 
     put n2 /etc/shealth/conf.d/open.conf 666 <<<'Check=command Name=x Run=/bin/true'
@@ -33,4 +33,36 @@ load lib/lab
     # The name gives no rights.
     not on user@ctl env SUDO_USER=root shealth drain n2 -m no
     in_service n2
+}
+
+@test "rollout: one partition is enforced, and what is only observed uses up no budget" {
+    cluster_start --nodes 4 --slurm 'PartitionName=main Nodes=ALL Default=YES' --slurm 'PartitionName=pilot Nodes=n[3-4]' \
+        --conf Mode=observe --conf 'PartitionName=pilot Mode=enforce'
+    each n1 n2 -- fill /tmp
+    wait_until 20 has_action n1 would-drain
+    wait_until 20 has_action n2 would-drain
+    fill n3 /tmp
+    wait_until 20 is_drained n3
+    prints n3 drained_nodes
+    prints '*enforce*Only for partition pilot*' shealth status
+    unfill n1 /tmp
+    wait_until 20 prints n1 events_of would-resume
+    prints 'would-drain would-drain would-resume' says '[.events[].event] | join(" ")' log --would
+    reload_with 'PartitionName=main Mode=enforce'
+    wait_until 20 is_drained n2
+}
+
+@test "rollout: a check is on trial everywhere, and where two modes disagree observe wins" {
+    cluster_start --slurm 'PartitionName=main Nodes=ALL Default=YES' --slurm 'PartitionName=vip Nodes=n3' \
+        --conf 'PartitionName=main Mode=enforce' --conf 'PartitionName=vip Mode=observe' --conf "$(site_check Mode=observe)"
+    spoil n1
+    wait_until 20 has_action n1 would-drain
+    prints '*Mode=observe for check command:site changes nothing*' why_says n1 .action.why
+    fill n3 /tmp
+    wait_until 20 prints '*Mode=observe for partition vip changes nothing*' why_says n3 .action.why
+    prints '' drained_nodes
+    fill n1 /tmp
+    wait_until 20 is_drained n1 'shealth: /tmp full*'
+    unfill n1 /tmp
+    wait_until 20 in_service n1
 }

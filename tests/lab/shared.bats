@@ -7,10 +7,7 @@ INCIDENTS='.incidents[] | "\(.id) \(.check) \(.nodes) \(.common | join(", "))"'
 
 @test "shared: a mount gone from 12 nodes is one incident, while a full /tmp still drains" {
     cluster_start --nodes 12 --share /shared --conf Grace=4s --conf Timeout=5s --conf Interval=2s
-    # One file server dies for all nodes at the same instant; twelve unmounts do not.
-    each "${NODES[@]}" -- freeze agent
     each "${NODES[@]}" -- lose_mount /shared
-    each "${NODES[@]}" -- thaw agent
     wait_until 40 prints '1 mount:/shared n\[1-12\] source */shared' status_says "$INCIDENTS"
     prints '*jobs still start there*shealth drain --incident 1*held: incident 1*' shealth status
     fill n5 /tmp
@@ -29,6 +26,7 @@ INCIDENTS='.incidents[] | "\(.id) \(.check) \(.nodes) \(.common | join(", "))"'
     run shealth resume --incident 1 --yes
     [[ $status == 1 && $output == *'resumed n[1-4,6-12]'* && $output == *'skipped n5: still fails: /tmp full'* ]]
     prints '*incident 1: /shared not mounted*incident 1 is over*' shealth log --incident 1
+    prints 12 says '[.events[] | select(.event == "check" and .status == "fail").node] | unique | length' log --incident 1
 }
 
 @test "shared: the name server gone for 12 nodes drains none, not even the first to notice" {
@@ -65,8 +63,7 @@ INCIDENTS='.incidents[] | "\(.id) \(.check) \(.nodes) \(.common | join(", "))"'
 }
 
 @test "shared: drains stop at the budget, which survives a restart and makes room again" {
-    cluster_start --nodes 5 --slurm 'PartitionName=main Nodes=ALL Default=YES' --slurm 'PartitionName=small Nodes=n[1-2]' \
-        --conf 'PartitionName=small MaxDrained=0'
+    cluster_start --nodes 5
     for node in n1 n2; do
         fill $node /tmp
         wait_until 20 is_drained $node
@@ -83,6 +80,77 @@ INCIDENTS='.incidents[] | "\(.id) \(.check) \(.nodes) \(.common | join(", "))"'
     unfill n1 /tmp
     wait_until 20 prints 'n2 n3' drained_nodes
     prints '' status_says "$INCIDENTS"
+}
+
+# bats test_tags=slow
+@test "shared: a partition's own MaxDrained binds inside a larger one" {
+    cluster_start --nodes 4 --slurm 'PartitionName=main Nodes=ALL Default=YES' --slurm 'PartitionName=small Nodes=n[1-2]' \
+        --conf 'PartitionName=small MaxDrained=0'
+    each n1 n3 -- fill /tmp
+    wait_until 20 is_drained n3
+    wait_until 20 has_action n1 budget
+    prints '*Partition small has used up its MaxDrained of 0*' shealth why n1
+}
+
+# bats test_tags=slow
+@test "shared: full disks leave a quarter of the budget to other faults" {
+    cluster_start --nodes 5 --conf MaxDrained=4 --conf "$(site_check)"
+    each n1 n2 n3 n4 -- fill /tmp
+    wait_until 30 prints 'budget drained drained drained' status_says '[.nodes[].action.code] | sort | join(" ")'
+    spoil n5
+    wait_until 20 is_drained n5
+}
+
+# bats test_tags=slow
+@test "shared: a disk that is full for a moment drains nothing" {
+    cluster_start --nodes 2 --conf Grace=30s --conf Interval=1h
+    fill n1 /tmp
+    shealth recheck n1 || true
+    unfill n1 /tmp
+    wait_until 20 has_status n1 ok
+    prints '' events_of drain
+    fill n2 /tmp
+    shealth recheck n2 || true
+    wait_until 20 is_drained n2
+}
+
+# bats test_tags=slow
+@test "shared: different faults that one check finds are not an incident" {
+    cluster_start --nodes 4 --conf MaxDrained=4 --conf "$(site_check)"
+    local -A faults=([n1]='bad fan' [n2]='bad disk' [n3]='GPU lost')
+    for node in n1 n2 n3; do
+        spoil $node "${faults[$node]}"
+        wait_until 20 is_drained $node "*${faults[$node]}*"
+    done
+    prints '' events_of incident
+    prints '' status_says "$INCIDENTS"
+}
+
+# bats test_tags=slow
+@test "shared: a spool directory that half of the nodes lack is each one's own fault" {
+    cluster_start --nodes 6 --conf MaxDrained=4
+    each n1 n2 n3 -- on sh -c 'umount -l /var/spool/slurmd && rm -r /var/spool/slurmd'
+    wait_until 30 prints 'n1 n2 n3' drained_nodes
+}
+
+# bats test_tags=slow
+@test "shared: nodes that fall silent together are an incident, and its log has their every line" {
+    cluster_start --nodes 6
+    each n1 n2 n3 -- cut_off
+    wait_until 30 prints '1 contact n\[1-3\]*' status_says "$INCIDENTS"
+    each n1 n2 n3 -- reconnect
+    wait_until 60 prints '' status_says "$INCIDENTS"
+    for node in n1 n2 n3; do
+        prints "$node $node" events_of contact --incident 1 $node
+    done
+}
+
+# bats test_tags=slow
+@test "shared: Action=warn for slurmd does not drain through the port" {
+    cluster_start --nodes 2 --conf 'Check=slurmd Action=warn'
+    crash n1 slurmd
+    wait_until 20 prints warn check_status n1 slurmd
+    holds_for 6 in_service n1
 }
 
 @test "shared: a missing record is the peer's finding, and a missing hosts file the node's own" {

@@ -90,6 +90,7 @@ log_of() {
 
 # has_logged HOST DAEMON REGEX
 has_logged() {
+    [[ -e $LAB/log/$1.$2 ]] || return 127 # which `not` does not take for a no
     grep -Eq -- "$3" "$LAB/log/$1.$2"
 }
 

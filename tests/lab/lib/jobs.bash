@@ -32,7 +32,7 @@ queue_is_empty() { prints '' squeue --noheader; }
 jobs_in_state() { squeue --noheader --states="$1" --format=%i | wc -l; }
 
 # jobs_say JQ_FILTER [JOBS_OPTION...]
-jobs_say() { shealth jobs --json "${@:2}" | jq -r "$1"; }
+jobs_say() { says "$1" jobs "${@:2}"; }
 
 # knows_jobs COUNT
 knows_jobs() { prints "$1" jobs_say .jobs; }

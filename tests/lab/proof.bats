@@ -1,0 +1,106 @@
+#!/usr/bin/env bats
+# A drain is lifted only on proof that its cause has passed.
+
+load lib/lab
+
+@test "proof: a check that a mistake has removed proves nothing, and one removed cleanly is a decision" {
+    cluster_start --nodes 2 --conf 'Check=disk Path=/run MinFree=100T Nodes=n1'
+    wait_until 20 is_drained n1 'shealth: /run full*'
+    edit_conf n1 s/MinFree=100T/MinFre=100T/
+    restart n1 agent
+    wait_until 20 has_action n1 unsure
+    holds_for 3 is_drained n1
+    run shealth resume n1
+    [[ $status == 1 && $output == *'has not been checked'* ]]
+    edit_conf n1 /MinFre=/d
+    wait_until 20 in_service n1
+    prints '*removed from the configuration*' shealth log n1
+}
+
+# bats test_tags=slow
+@test "proof: a default that stands in for a mistyped line proves nothing" {
+    cluster_start --nodes 2 --conf 'Check=disk Path=/tmp MinFree=100T Nodes=n1'
+    wait_until 20 is_drained n1
+    edit_conf n1 s/MinFree=/MinFre=/
+    restart n1 agent
+    wait_until 20 has_action n1 unsure
+    holds_for 3 is_drained n1
+}
+
+# bats test_tags=slow
+@test "proof: a check that jobs put off proves nothing, after a restart of the agent either" {
+    cluster_start --nodes 2 --conf "$(site_check IdleOnly=yes)"
+    spoil n1
+    wait_until 20 is_drained n1
+    on n1 sh -c 'rm -f /run/shealth/run-*'
+    # A job that was on its way when the drain came.
+    stop ctl aggregator
+    reason=$(reason_of n1)
+    scontrol update NodeName=n1 State=RESUME
+    job=$(submit_job 'sleep 300' --nodelist=n1)
+    wait_until 30 prints RUNNING job_state "$job"
+    scontrol update NodeName=n1 State=DRAIN Reason="$reason"
+    restart n1 agent
+    start ctl aggregator
+    wait_until 20 has_action n1 unsure
+    holds_for 3 is_drained n1
+    mend n1
+    scancel "$job"
+    wait_until 30 in_service n1
+}
+
+# bats test_tags=slow
+@test "proof: a job that starts during Grace is named as the cause of the wait" {
+    cluster_start --nodes 2 --conf "$(site_check IdleOnly=yes Grace=12s)"
+    spoil n1
+    wait_until 20 has_action n1 grace
+    job=$(submit_job 'sleep 300' --nodelist=n1)
+    wait_until 30 prints '*when the node has no jobs*' why_says n1 .action.next
+    scancel "$job"
+    wait_until 40 is_drained n1
+}
+
+# bats test_tags=slow
+@test "proof: resume waits for a slow check, and says so" {
+    cluster_start --nodes 2 --conf "Check=command Name=slow Run=\"sh -c '! test -e /run/broken || { sleep 12; false; }'\" Exit=0 Interval=1h Timeout=30s"
+    shealth drain n1 -m 'new fans'
+    spoil n1
+    run shealth resume n1
+    [[ $status == 1 && $output == *'waiting for command:slow on n1'*'still fails: slow failed'* ]]
+    is_drained n1
+}
+
+# bats test_tags=slow
+@test "proof: a resume that is refused leaves the node its Xid" {
+    cluster_start --nodes 2 --no-agents --conf 'Check=kernel Nodes=n1' --conf "$(site_check)"
+    put n1 /run/kmsg <<<'3,1,0,-;NVRM: Xid (PCI:0000:3b:00): 79, GPU has fallen off the bus.'
+    on n1 mount --bind /run/kmsg /dev/kmsg
+    each n1 n2 -- start agent
+    wait_until 30 is_drained n1 'shealth: gpu Xid 79*'
+    spoil n1
+    run shealth resume n1
+    [[ $status == 1 && $output == *'still fails: site failed'* ]]
+    mend n1
+    wait_until 20 prints ok check_status n1 command:site
+    holds_for 3 prints fail check_status n1 kernel
+    is_drained n1
+}
+
+# bats test_tags=slow
+@test "proof: power saving wakes a broken node twice, and no more" {
+    cluster_start --nodes 2 --slurm SuspendProgram=/bin/true --slurm ResumeProgram=/bin/true \
+        --slurm SuspendTime=12 --slurm SuspendExcNodes=n1 --slurm SuspendTimeout=1 --conf 'Check=file Path=/lost Nodes=n2'
+    prints '*Prolog*' says '.. | strings | select(test("ower saving|SuspendTime"))' doctor
+    for round in 1 2 3; do
+        wait_until 60 is_drained n2
+        wait_until 60 prints '*POWER*_DOWN*' state_of n2
+        shut_down n2
+        ((round < 3)) || break
+        wait_until 60 prints IDLE+POWERED_DOWN state_of n2
+        scontrol update NodeName=n2 State=POWER_UP
+        wait_until 60 prints '*POWERING_UP*' state_of n2
+        power_on n2
+    done
+    wait_until 60 has_action n2 asleep
+    prints '*+DRAIN*' state_of n2
+}
