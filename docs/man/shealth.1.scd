@@ -34,8 +34,8 @@ Any user may use these, unless Slurm's *PrivateData* hides nodes.
 	Explain one node: what it reports, what was decided and why, and what happens next. Or explain
 	a job that has ended: was it the node?
 
-*log* [*--json*] [*--since* _TIME_] [*--until* _TIME_] [*--check* _CHECK_] [*--incident* _N_] [_NODES_]
-	Show the history.
+*log* [*--json*] [*--since* _TIME_] [*--until* _TIME_] [*--check* _CHECK_] [*--incident* _N_] [*--would*] [_NODES_]
+	Show the history; with *--would*, only what *Mode*=enforce would have done.
 
 *top* [*--json*] [*--since* _TIME_] [*--until* _TIME_] [*--check* _CHECK_] [*--all*] [_NODES_]
 	List the twenty nodes that failed most, by default in the last 30 days.
@@ -63,12 +63,14 @@ These are for root, *SlurmUser* and *AdminUsers*.
 *recheck* [*--json*] _NODES_
 	Have nodes run their checks now, and show the result.
 
-*drain* [*--json*] [*--yes*] *--message* _TEXT_ _NODES_|*--incident* _N_
-	Drain nodes until a person resumes them. It changes Slurm in observe mode too.
+*drain* [*--json*] [*--until-healthy*] [*--force*] [*--yes*] *--message* _TEXT_ _NODES_|*--incident* _N_
+	Drain nodes until a person resumes them, or with *--until-healthy*, until all their checks and
+	tests pass. *--force* takes over someone else's drain. It changes Slurm in observe mode too.
 
 *resume* [*--json*] [*--force*] [*--yes*] _NODES_|*--incident* _N_
-	Have nodes forget their kernel events and check again, then put them back in service. It
-	changes Slurm in observe mode too.
+	Have nodes run every check and their tests of return, however long that takes, then put them
+	back in service. Only then do they forget their kernel events and failed jobs. *--force* waits
+	for nothing. It changes Slurm in observe mode too.
 
 *mute* [*--json*] *--for* _TIME_ *--message* _TEXT_ _CHECK_ [_NODES_]
 	Keep a check, or *all*, from draining. It still runs and is shown.
@@ -131,6 +133,12 @@ These are for root, *SlurmUser* and *AdminUsers*.
 
 *--until* _TIME_
 	Only up to then.
+
+*--would*
+	Only the drains and resumes that were observed, and not made.
+
+*--until-healthy*
+	Let the nodes return once all their checks and tests pass.
 
 *--check* _CHECK_
 	Only this check, or this type of check.
@@ -208,7 +216,10 @@ apply is left out.
 ## The cluster
 
 *mode*
-	*observe* or *enforce*.
+	*observe* or *enforce*: the file's own.
+
+*enforced_for*, *observed_for*
+	Lists of the partitions and checks that have a *Mode* of their own.
 
 *nodes*
 	See below.
@@ -224,7 +235,7 @@ apply is left out.
 
 *incidents*
 	Faults that many nodes share. Each has an *id*, a *check*, a *summary* and *since*; *nodes*, a
-	host list; *failing*, their number, *of* how many run the check; *common*, a list of what they
+	host list; *failing*, their number, *of* how many could have the fault; *common*, a list of what they
 	have in common; and *held*, true if it holds drains back.
 
 *mutes*, *paused*

@@ -17,8 +17,8 @@ Unlike Slurm's, *Include* takes a *glob*(7), such as _conf.d/\*.conf_, with whic
 ends. It starts from the main file's directory, may match nothing, and takes files in the order of
 the bytes of their names. Of two lines that set the same thing, the later wins.
 
-An unknown key or a bad value is a mistake, which *shealth config* shows with its line. The command
-and the aggregator refuse such a file. The hook, and an agent that is starting, skip the line and
+An unknown key or a bad value is a mistake, which *shealth config* shows with its line. The aggregator
+refuses such a file, and the commands that ask it warn and go on. The hook, and an agent that is starting, skip the line and
 report a warning. A daemon that is running keeps its old settings.
 
 As root, the daemons, the hook, *shealth check* and *shealth doctor* refuse a file that another user
@@ -27,7 +27,8 @@ could change. The other commands run no program, and accept it.
 # DRAINING AND RESUMING
 
 *Mode*=observe|enforce (default observe)
-	*observe* records and shows what it would do; *enforce* does it.
+	*observe* records and shows what it would do; *enforce* does it. On a *PartitionName* or a
+	*Check* line it overrides this one, and where two such lines disagree, *observe* wins.
 
 *Grace*=_duration_ (default 30s)
 	How long a failure that may pass by itself must last before it drains.
@@ -37,10 +38,13 @@ could change. The other commands run no program, and accept it.
 
 *MaxDrained*=_count_|_N_% (default 10%)
 	The most nodes of a partition that are drained automatically at one time. A percentage always
-	allows two.
+	allows two. Full disks leave a quarter of it, rounded down, to other faults.
 
-*PartitionName*=_name_ *MaxDrained*=_count_|_N_%
-	The same, for one partition.
+*PartitionName*=_name_ [*MaxDrained*=_count_|_N_%] [*Mode*=observe|enforce]
+	The same, for one partition. Its own *MaxDrained* binds even inside a larger partition.
+
+*MaxRepairs*=_count_ (default 2)
+	The most nodes that reboot at one time for *Repair*=reboot.
 
 *OnIncident*=hold|drain (default hold)
 	Whether a fault that many nodes share drains them, within *MaxDrained*.
@@ -63,7 +67,9 @@ could change. The other commands run no program, and accept it.
 *Timeout*=_duration_ (default 5s)
 	One probe's deadline.
 
-A check's line may have its own *Interval*, *Timeout*, *Grace* and *OnIncident*.
+A check's line may have its own *Interval*, *Timeout*, *Grace*, *OnIncident* and *Mode*.
+*When*=resume makes it a test before a drained node returns, with *AfterAny*=yes even after want of
+space. *Repair*=reboot reboots a node that it has drained. See @DOCDIR@/repair.md.
 
 # WHERE THINGS ARE
 

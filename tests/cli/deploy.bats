@@ -25,11 +25,11 @@ commands() {
 
 # Prints the options that a help text or a page lists, as "-f, --config FILE".
 options() {
-    grep -oE '^ *(-[a-zA-Z], )?--[a-z]+( [A-Z]+\b)?' | sed -E 's/^ *//; /--(help|version)/d' | sort -u
+    grep -oE '^ *(-[a-zA-Z], )?--[a-z][a-z-]*( [A-Z]+\b)?' | sed -E 's/^ *//; /--(help|version)/d' | sort -u
 }
 
 long_options() {
-    grep -oE -- '--[a-z]+' | sed '/^--config$/d' | sort -u
+    grep -oE -- '--[a-z][a-z-]*' | sed '/^--config$/d' | sort -u
 }
 
 # Prints KEY=DEFAULT for each setting of shealth.conf, and KEY= if it has no fixed default.
@@ -113,7 +113,7 @@ completions() {
     while read -r command; do
         # shellcheck disable=SC2086 # it may be two words
         diff <(completions $command -- | grep -vx -- --help) \
-            <(shealth $command --help | options | grep -oE -- '--[a-z]+' | sort)
+            <(shealth $command --help | options | grep -oE -- '--[a-z][a-z-]*' | sort)
     done < <(commands)
     diff <(completions checks '') <(shealth checks --json | jq -r '.types[].name' | sort)
     [[ $(completions config s) == suggest && $(completions map --by p) == partition ]]
