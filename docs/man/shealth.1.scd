@@ -163,7 +163,7 @@ These are for root, *SlurmUser* and *AdminUsers*.
 	For how long.
 
 *--force*
-	Also resume nodes that still fail, or that someone else has drained.
+	Also resume nodes that still fail or are untested, and resume or take over someone else's drain.
 
 *-y*, *--yes*
 	Go ahead with a change to more than ten nodes, or to more than two that are most of the

@@ -96,7 +96,7 @@ load lib/lab
         wait_until 60 prints '*POWER*_DOWN*' state_of n2
         shut_down n2
         ((round < 3)) || break
-        wait_until 60 prints IDLE+POWERED_DOWN state_of n2
+        wait_until 60 prints 'IDLE+POWERED_DOWN*' state_of n2
         scontrol update NodeName=n2 State=POWER_UP
         wait_until 60 prints '*POWERING_UP*' state_of n2
         power_on n2

@@ -233,6 +233,29 @@ static void test_a_person_who_resumes_a_failing_node_has_ten_minutes(void **stat
     assert_string_equal(after_waiting(1, SECOND)->code, "draining");
 }
 
+static void test_an_agent_that_is_too_old_for_the_test_of_return_does_not_pass_it(void **state)
+{
+    set_up_fleet(1);
+    fleet.settings.has_tests = true;
+    node(1)->contact.revision = 0;
+    drain_for(1, DISK);
+    set_health(1, DISK, HEALTH_OK);
+    assert_string_equal(after_waiting(1, MINUTE)->code, "cannot-test");
+    assert_contains(review(1)->why, "too old");
+    assert_true(by_hand_resume(&fleet, node(1), &(struct order){"ada"}).forceable);
+}
+
+static void test_a_failure_from_before_the_session_is_checked_again(void **state)
+{
+    set_up_fleet(1);
+    evidence_lost(node(1));
+    set_health(1, SLURMD, HEALTH_FAIL);
+    assert_action(1, "grace");
+    assert_int_equal(fleet.questions.count, 1);
+    answer(1);
+    assert_action(1, "draining");
+}
+
 static void test_two_hosts_with_one_name(void **state)
 {
     set_up_fleet(1);
@@ -306,6 +329,8 @@ int main(void)
         cmocka_unit_test(test_the_budget),
         cmocka_unit_test(test_the_failure_nearest_to_a_drain_speaks),
         cmocka_unit_test(test_flapping),
+        cmocka_unit_test(test_an_agent_that_is_too_old_for_the_test_of_return_does_not_pass_it),
+        cmocka_unit_test(test_a_failure_from_before_the_session_is_checked_again),
         cmocka_unit_test(test_a_person_who_resumes_a_failing_node_has_ten_minutes),
         cmocka_unit_test(test_two_hosts_with_one_name),
         cmocka_unit_test(test_observing),
