@@ -50,9 +50,11 @@ static struct decision weigh_failure(struct fleet *fleet, struct node *node,
         return stay(STANDING_PAUSED, finding, 0);
     if (budget_lacking(node, (struct budget_cost){observed, finding->consumable}))
         return stay(STANDING_BUDGET, finding, 0);
+    /* With OnIncident=drain, that others fail too would change nothing. */
+    bool asks_others = finding->scope == SCOPE_SHARED && !finding->drain_in_incident;
     /* What kept the node from reporting, such as munge, may be what it has just recovered from. */
     int64_t live_since = node->contact.live_since;
-    if (node->contact.resident && finding->check->origin == ORIGIN_AGENT &&
+    if (node->contact.resident && finding->check->origin == ORIGIN_AGENT && !asks_others &&
         finding->since <= live_since && finding->asked_at < live_since) {
         policy_ask(fleet, node, finding, live_since, now);
         return stay(STANDING_GRACE, finding, now);
@@ -61,10 +63,7 @@ static struct decision weigh_failure(struct fleet *fleet, struct node *node,
         policy_ask(fleet, node, finding, fault->incident_ended_at, now);
         return stay(STANDING_OPINION, finding, 0);
     }
-    /* With OnIncident=drain, that others fail too would change nothing. */
-    enum standing opinion = finding->scope == SCOPE_SHARED && !finding->drain_in_incident
-                                ? opinion_on(fleet, node, finding, now)
-                                : STANDING_DRAINING;
+    enum standing opinion = asks_others ? opinion_on(fleet, node, finding, now) : STANDING_DRAINING;
     return opinion == STANDING_DRAINING ? act(opinion, VERB_DRAIN, finding, observed)
                                         : stay(opinion, finding, 0);
 }
