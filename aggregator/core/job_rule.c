@@ -9,12 +9,14 @@
 
 #define LOOK_BACK HOUR
 #define LOOK_AHEAD MINUTE /* a black hole fails jobs before their siblings have had time to end */
-#define CHANCE 0.01       /* of a false suspect on any one day */
+#define SIBLING_DELAY (10 * SECOND)
+#define CHANCE 0.01 /* of a false suspect on any one day */
 
 enum {
     /* Of the user's latest jobs elsewhere, at least three and four fifths must have completed. */
     WITNESSES = 10,
     MIN_COMPLETED = 3,
+    MIN_RUNS = 3, /* of failures by chance; fewer give no rate */
     /* Bounds on what is remembered. One node must not crowd the others out of a user's record, nor
      * one user the others out of a node's. */
     USER_JOBS = 32,
@@ -25,7 +27,7 @@ enum {
 
 struct user_job {
     struct job_node *node;
-    int64_t end;
+    int64_t start, end;
     bool completed;
 };
 
@@ -148,6 +150,16 @@ static bool succeeds_elsewhere(const struct job_user *user, const struct job_nod
     return completed >= MIN_COMPLETED && completed >= 4 * failed;
 }
 
+/* Earlier successes cannot tell a bad node from a script that has just been broken. This can. */
+static bool has_sibling(const struct job_failure *failure, const struct job_node *node)
+{
+    vec_each (job, &failure->user->jobs)
+        if (job->completed && job->node != node && job->start >= failure->start &&
+            job->start <= failure->end + SIBLING_DELAY)
+            return true;
+    return false;
+}
+
 static void announce(const struct job_rule *rule, struct job_node *node)
 {
     if (rule->on_change)
@@ -159,11 +171,13 @@ static bool judge(struct job_node *node, const struct job_user *user, int64_t si
 {
     bool changed = false;
     vec_each (failure, &node->failures) {
-        if (failure->user != user || failure->end < since)
+        if (failure->user != user)
             continue;
-        bool counts = succeeds_elsewhere(user, node, failure->end);
-        changed |= counts != failure->counts;
-        failure->counts = counts;
+        const struct job_failure before = *failure;
+        if (failure->end >= since)
+            failure->counts = succeeds_elsewhere(user, node, failure->end);
+        failure->has_sibling = before.has_sibling || has_sibling(failure, node);
+        changed |= failure->counts != before.counts || failure->has_sibling != before.has_sibling;
     }
     return changed;
 }
@@ -191,8 +205,10 @@ static void add_failure(struct job_node *node, const struct job_end *job)
         node->unlisted += spare->counts;
         remove_in_order(&node->failures, spare);
     }
-    struct job_failure failure = {
-        .user = job->user, .end = job->end, .node_fail = job->outcome == JOB_NODE_FAIL};
+    struct job_failure failure = {.user = job->user,
+                                  .start = job->start,
+                                  .end = job->end,
+                                  .node_fail = job->outcome == JOB_NODE_FAIL};
     text_copy(failure.id, sizeof failure.id, job->id);
     vec_push(&node->failures, failure);
     keep_in_order(&node->failures);
@@ -218,12 +234,15 @@ static void take_completion(struct job_rule *rule, const struct job_end *job)
     if (job->end - rule->halved_at >= DAY) {
         rule->completed /= 2;
         rule->failed_by_chance /= 2;
+        rule->users_by_chance /= 2;
         rule->halved_at = job->end;
     }
     rule->completed += job->alone;
     if (job->node->drained)
         return;
-    rule->failed_by_chance += job_rule_verdict(rule, job->node).failed > 0;
+    struct job_verdict verdict = job_rule_verdict(rule, job->node);
+    rule->failed_by_chance += verdict.failed > 0;
+    rule->users_by_chance += (double)verdict.users;
     job_node_clear(job->node, job->end);
     announce(rule, job->node);
 }
@@ -250,11 +269,12 @@ void job_rule_take(struct job_rule *rule, const struct job_end *job)
     }
     if (job->outcome == JOB_NODE_FAIL) /* no script is to blame for that */
         return;
-    remember(job->user, (struct user_job){node, job->end, job->outcome == JOB_COMPLETED});
+    remember(job->user,
+             (struct user_job){node, job->start, job->end, job->outcome == JOB_COMPLETED});
     int64_t since = job->end - LOOK_AHEAD;
     vec_each (recent, &job->user->jobs)
-        if (!recent->completed && recent->end >= since && recent->node != node &&
-            judge(recent->node, job->user, since))
+        if (!recent->completed && recent->end >= MIN(since, job->start - SIBLING_DELAY) &&
+            recent->node != node && judge(recent->node, job->user, since))
             announce(rule, recent->node);
 }
 
@@ -264,6 +284,24 @@ static bool is_beyond_chance(const struct job_rule *rule, size_t failures)
     for (size_t i = 0; i < failures && expected >= CHANCE; i++)
         expected *= rule->failed_by_chance / rule->completed;
     return expected < CHANCE;
+}
+
+/* A broken script fails many jobs in a row, so for a drain it is the users that are counted. */
+static bool are_too_many_for_chance(const struct job_rule *rule, size_t users)
+{
+    double expected = rule->failed_by_chance < MIN_RUNS ? 0 : rule->failed_by_chance;
+    for (size_t i = 1; i < users && expected >= CHANCE; i++)
+        expected *= MAX(rule->failed_by_chance / rule->completed,
+                        1 - rule->failed_by_chance / rule->users_by_chance);
+    return expected < CHANCE;
+}
+
+static bool is_proven(const struct job_node *node, const struct job_user *user)
+{
+    vec_each (failure, &node->failures)
+        if (failure->user == user && failure->counts && failure->has_sibling)
+            return true;
+    return false;
 }
 
 struct job_verdict job_rule_verdict(const struct job_rule *rule, const struct job_node *node)
@@ -276,6 +314,7 @@ struct job_verdict job_rule_verdict(const struct job_rule *rule, const struct jo
         while (!first->counts || first->user != failure->user)
             first++;
         verdict.users += first == failure;
+        verdict.proven_users += first == failure && is_proven(node, failure->user);
         verdict.failed++;
         verdict.since = verdict.since ?: failure->end;
         verdict.last = failure->end;
@@ -284,10 +323,12 @@ struct job_verdict job_rule_verdict(const struct job_rule *rule, const struct jo
     verdict.suspect = verdict.users && node->failures.count >= MIN_JOB_FAILURES &&
                       verdict.failed >= MIN_JOB_FAILURES - 1 &&
                       is_beyond_chance(rule, verdict.failed);
+    verdict.too_many_for_chance = are_too_many_for_chance(rule, verdict.users);
     return verdict;
 }
 
 bool job_verdict_may_drain(const struct job_verdict *verdict, size_t min_users)
 {
-    return verdict->suspect && verdict->failed >= MIN_JOB_FAILURES && verdict->users >= min_users;
+    return verdict->suspect && verdict->failed >= MIN_JOB_FAILURES && verdict->users >= min_users &&
+           (verdict->too_many_for_chance || verdict->proven_users >= min_users);
 }

@@ -3,7 +3,8 @@
  *
  * A job that fails within a minute, alone on a node, counts against that node if its user's latest
  * jobs on other nodes mostly completed. Three such failures in a row, of which two count, make the
- * node a suspect; a drain needs three that count. Where jobs often fail by chance, both need more.
+ * node a suspect; a drain needs three that count. Where jobs often fail by chance, both need more,
+ * and a drain needs more users or their siblings.
  * A job that completes on the node clears it. docs/jobs.md has the reasons. */
 #pragma once
 
@@ -18,8 +19,9 @@ enum { DEFAULT_MIN_USERS = 2, MIN_JOB_FAILURES = 3 };
 struct job_failure {
     char id[JOB_ID_SIZE];
     const struct job_user *user;
-    int64_t end;
+    int64_t start, end;
     bool counts, node_fail;
+    bool has_sibling; /* a job that its user started just then has completed elsewhere */
 };
 
 struct job_node {
@@ -32,7 +34,9 @@ struct job_node {
 
 struct job_verdict {
     bool suspect;
-    size_t failed, users; /* of the failures that count */
+    bool too_many_for_chance; /* its users */
+    size_t proven_users;      /* those with a failure that counts and has a sibling */
+    size_t failed, users;     /* of the failures that count */
     int64_t since, last;
 };
 
@@ -43,7 +47,8 @@ struct job_rule {
     void *owner;
 
     void *nodes, *users;
-    double completed, failed_by_chance; /* in about the last day */
+    /* In about the last day: jobs, runs of failures that a completed job ended, and their users. */
+    double completed, failed_by_chance, users_by_chance;
     int64_t halved_at;
 };
 

@@ -83,6 +83,10 @@ static void publish(struct fleet *fleet, struct node *node, struct job_node *rec
     } else if (verdict.suspect) {
         result.status = HEALTH_WARN;
         describe(fleet, record, &verdict, detail);
+        if (settings->may_drain && verdict.users < settings->min_users)
+            text_append(detail, sizeof detail, "; a drain needs %u users", settings->min_users);
+        else if (settings->may_drain)
+            text_append(detail, sizeof detail, "; no drain yet, as that may be chance");
     } else if (before && before->status == HEALTH_OK) {
         return;
     }

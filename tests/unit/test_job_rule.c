@@ -132,6 +132,27 @@ static void where_jobs_often_fail_by_chance_it_takes_more(void **state)
     assert_string_equal(suspects(&rule), "1:drain");
 }
 
+/* Scripts have often broken here, so two of them may meet on a node. */
+static void among_broken_scripts_a_drain_needs_siblings_or_more_users(void **state)
+{
+    static const char *const rows[][2] = {
+        {"a1- a1- b1- b1- b1-", "1:warn"},
+        {"a1- a1- b1- b1- b1- a7+", "1:warn"},
+        {"a1- a1- b1- b1- b1- a7+ b7+", "1:drain"},
+        {"a1- a1- b1- b1- b1- ~100 a7+ b7+", "1:warn"},
+        {"c7+ c8+ c9+ d7+ d8+ d9+ a1- b1- c1- d1-", "1:drain"},
+    };
+    for (size_t i = 0; i < LENGTH(rows); i++) {
+        CLEANUP(job_rule_free) struct job_rule rule = {0};
+        int64_t now = NOON;
+        for (int run = 0; run < 300; run++)
+            now = tell(&rule, run % 20 ? GOOD : GOOD "a2- a2- b2+", now);
+        tell(&rule, rows[i][0], now + 2 * MINUTE);
+        if (!text_is(suspects(&rule), rows[i][1]))
+            fail_msg("%s: got '%s'", rows[i][0], suspects(&rule));
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -140,6 +161,7 @@ int main(void)
         cmocka_unit_test(a_late_record_does_not_undo_a_newer_one),
         cmocka_unit_test(a_job_that_outlasts_the_drain_clears_nothing),
         cmocka_unit_test(where_jobs_often_fail_by_chance_it_takes_more),
+        cmocka_unit_test(among_broken_scripts_a_drain_needs_siblings_or_more_users),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
