@@ -125,6 +125,15 @@ static void prove(struct uplink *uplink)
         child_call_start(uplink->redial.loop, make_proof, send_proof, uplink, DIAL_TIMEOUT);
 }
 
+static void send_heartbeat(struct uplink *uplink)
+{
+    Shealth__Heartbeat heartbeat = SHEALTH__HEARTBEAT__INIT;
+    vec_each (slot, &uplink->runner->slots)
+        if (slot->check->type == &check_dns)
+            heartbeat.resolved = slot->result.printed;
+    link_send(&uplink->connection->link, ENVELOPE(HEARTBEAT, heartbeat, &heartbeat));
+}
+
 static void on_heartbeat(uv_timer_t *timer)
 {
     struct uplink *uplink = timer->data;
@@ -135,8 +144,7 @@ static void on_heartbeat(uv_timer_t *timer)
         return;
     if (connection->details_changed)
         send_report(&uplink->report);
-    else
-        link_send(&connection->link, ENVELOPE(HEARTBEAT, heartbeat, EMPTY));
+    send_heartbeat(uplink);
     int64_t now = clock_steady();
     if (now - connection->proved_at >= PROOF_PERIOD ||
         imaxabs(clock_wall() - now - connection->clock_offset) >= CLOCK_STEP)
@@ -194,6 +202,11 @@ static void on_message(struct link *link, const Shealth__Envelope *envelope)
         break;
     case SHEALTH__ENVELOPE__BODY_RECHECK:
         recheck(uplink, envelope->recheck);
+        break;
+    case SHEALTH__ENVELOPE__BODY_DISPUTED:
+        vec_each (slot, &uplink->runner->slots)
+            if (slot->check->type == &check_dns)
+                dns_keep_in_sample(slot->memory, envelope->disputed);
         break;
     case SHEALTH__ENVELOPE__BODY_VERDICT:
         uplink->on_verdict(uplink, envelope->verdict);

@@ -92,13 +92,16 @@ static json_t *ask(struct channel *channel, const struct setup *setup, Shealth__
 /* A script that asks about each node in turn soon calls faster than the aggregator allows. Such a
  * refusal comes before anything is done. */
 json_t *query(const struct setup *setup, Shealth__Request *request, int64_t timeout,
-              struct err *err)
+              struct query_failure *failure)
 {
     int64_t began = clock_steady();
     for (bool standby_here = false;;) {
         AUTO_CHANNEL struct channel channel = {
             .fd = -1, .deadline = began + MIN(timeout, QUERY_TIMEOUT), .standby = standby_here};
-        json_t *reply = ask(&channel, setup, request, began, timeout, err);
+        json_t *reply = ask(&channel, setup, request, began, timeout, &failure->err);
+        failure->cause = channel.impostor                        ? QUERY_IMPOSTOR
+                         : channel.refused && !channel.try_again ? QUERY_REFUSED
+                                                                 : QUERY_UNANSWERED;
         if (reply || !channel.try_again ||
             clock_steady() - began >= MIN(timeout, QUERY_TIMEOUT) / 2)
             return reply;
@@ -163,12 +166,13 @@ json_t *query_command(const struct invocation *invocation, Shealth__Request *req
     request->has_nodes = lists.count > 0;
     request->nodes = nodes;
     bool waits = text_list_has("recheck,drain,resume", request->command);
-    struct err err;
-    json_t *reply = fill_in(request, invocation, &err) < 0 || hostlist_count(nodes, &err) < 0
-                        ? NULL
-                        : query(setup, request, waits ? COMMAND_TIMEOUT : QUERY_TIMEOUT, &err);
+    struct query_failure failure;
+    json_t *reply =
+        fill_in(request, invocation, &failure.err) < 0 || hostlist_count(nodes, &failure.err) < 0
+            ? NULL
+            : query(setup, request, waits ? COMMAND_TIMEOUT : QUERY_TIMEOUT, &failure);
     request->nodes = NULL;
     if (!reply)
-        log_error("%s", err.text);
+        log_error("%s", failure.err.text);
     return reply;
 }

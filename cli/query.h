@@ -6,9 +6,14 @@
 #include "common/config/setup.h"
 #include "proto/shealth.pb-c.h"
 
+struct query_failure {
+    enum { QUERY_UNANSWERED, QUERY_REFUSED, QUERY_IMPOSTOR } cause;
+    struct err err;
+};
+
 /* Tries the local socket, then TCP. Returns a new reference, or NULL. */
 json_t *query(const struct setup *setup, Shealth__Request *request, int64_t timeout,
-              struct err *err);
+              struct query_failure *failure);
 
 /* For a command: fills the request in from the command line, whose arguments from first_node on
  * are host lists, and asks. Logs any error, and then returns NULL. */

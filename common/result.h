@@ -36,7 +36,8 @@ struct result {
     bool skipped;    /* a quick look found nothing wrong; the previous result stands */
     bool reload;     /* the configuration has changed */
     pid_t watch_pid; /* probe again as soon as this process ends */
-    /* Of a command: its performance data or, if it is a test of return, its last lines. */
+    /* Of a command: its performance data or, if it is a test of return, its last lines. Of dns:
+     * the peers' addresses. */
     char printed[PRINTED_SIZE];
 };
 

@@ -71,6 +71,7 @@ Shealth__Envelope *channel_receive(struct channel *channel, struct err *err)
         length < 0 ? NULL : session_open(&channel->session, bytes, (size_t)length, err);
     if (!envelope || envelope->body_case != SHEALTH__ENVELOPE__BODY_REFUSAL)
         return envelope;
+    channel->refused = true;
     channel->try_again = envelope->try_again;
     channel->standby = envelope->standby;
     err_set(err, "%s", envelope->refusal);

@@ -14,6 +14,8 @@ struct channel {
     int64_t deadline; /* by clock_steady(), for every call */
     bool try_again;   /* the peer has refused only because it is busy */
     bool standby;     /* it has refused because it is not the active aggregator */
+    bool refused;     /* it has been authenticated, and has then refused */
+    bool impostor;    /* it runs as a user who may not be the aggregator */
     size_t host;      /* which of setup_aggregator()'s hosts has answered */
 };
 

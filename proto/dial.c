@@ -87,6 +87,7 @@ static int accept_welcome(const struct call *call, struct channel *channel, stru
     if (memcmp(answer.caller_key, call->keys.public, KEY_SIZE) != 0)
         return err_set(err, "its credential answers another call");
     if (!channel_may_be_aggregator(call->setup, answer.uid)) {
+        channel->impostor = true;
         err_set(err, "it runs as uid %u, which is neither root nor SlurmUser here", answer.uid);
         return CHANNEL_REFUSED;
     }
@@ -239,6 +240,7 @@ int channel_dial_others(struct channel *channel, const struct setup *setup, cons
             continue;
         tell_failure(&call, attempt, err);
         channel->try_again |= attempt->channel.try_again;
+        channel->impostor |= attempt->channel.impostor;
     }
     return status;
 }

@@ -37,3 +37,6 @@ struct prober {
 
 /* Every type that nodes run has one. */
 const struct prober *prober_of(const struct check_type *type);
+
+/* From now on the dns check, whose memory this is, resolves that peer in every round. */
+void dns_keep_in_sample(void *memory, const char *peer);

@@ -21,12 +21,14 @@ struct memory {
     char pending[HOST_NAME_SIZE]; /* being resolved; still set if the probe was killed */
     char slow[HOST_NAME_SIZE];    /* hung an earlier probe, and may not hang the next */
     char resolver[SUMMARY_SIZE];
+    char disputed[HOST_NAME_SIZE]; /* a peer whose address here the aggregator has found wrong */
 };
 
 struct survey {
     const struct probe *probe;
     struct memory *memory;
     size_t names, resolved, timeouts, peers, peers_failed;
+    struct result *result;
     struct strings unresolved; /* node names */
     int last_error;
 };
@@ -101,6 +103,33 @@ static bool needs_a_record(const struct setup *setup, const struct slurm_node *p
            !text_list_has("FUTURE,CLOUD,EXTERNAL", state ?: "");
 }
 
+/* Only the aggregator knows what the addresses should be. */
+static void note_address(struct survey *survey, const char *peer, const struct lookup *lookup)
+{
+    text_append(survey->result->printed, PRINTED_SIZE, "%s=%s ", peer,
+                lookup->code ? "" : net_text(&lookup->address).text);
+}
+
+void dns_keep_in_sample(void *memory, const char *peer)
+{
+    text_copy(((struct memory *)memory)->disputed, HOST_NAME_SIZE, peer);
+}
+
+static void survey_disputed(struct survey *survey)
+{
+    const struct setup *setup = survey->probe->setup;
+    char name[HOST_NAME_SIZE];
+    text_copy(name, sizeof name, survey->memory->disputed);
+    if (!*name)
+        return;
+    struct slurm_node peer;
+    slurm_conf_node_named(&setup->slurm, name, &peer);
+    struct lookup lookup = {.code = EAI_NONAME};
+    if (peer.record && needs_a_record(setup, &peer))
+        lookup = resolve(survey, peer.address);
+    note_address(survey, name, &lookup);
+}
+
 static void survey_peer(struct survey *survey, size_t position, bool sampled)
 {
     const struct setup *setup = survey->probe->setup;
@@ -112,7 +141,9 @@ static void survey_peer(struct survey *survey, size_t position, bool sampled)
     bool known = strings_have(&survey->unresolved, peer.name);
     if (known && !sampled)
         return;
-    bool failed = resolve(survey, peer.address).code != 0;
+    const struct lookup lookup = resolve(survey, peer.address);
+    bool failed = lookup.code != 0;
+    note_address(survey, peer.name, &lookup);
     survey->peers += sampled;
     survey->peers_failed += sampled && failed;
     if (failed && !known) {
@@ -175,7 +206,7 @@ static void judge(const struct survey *survey, bool controller_found, struct res
 static void probe_dns(const struct probe *probe, struct result *result)
 {
     struct memory *memory = probe->memory;
-    struct survey survey = {.probe = probe, .memory = memory};
+    struct survey survey = {.probe = probe, .memory = memory, .result = result};
     if (!memory->turn)
         memory->turn = (size_t)(text_hash((uint64_t)clock_wall(), probe->setup->node.name) >> 16);
     if (*memory->pending)
@@ -185,6 +216,7 @@ static void probe_dns(const struct probe *probe, struct result *result)
     bool controller_found = survey_controllers(&survey, result);
     survey_peers(&survey);
     judge(&survey, controller_found, result);
+    survey_disputed(&survey);
     text_copy(result->relies_on, sizeof result->relies_on, memory->resolver);
     strings_free(&survey.unresolved);
 }

@@ -89,7 +89,7 @@ static void count_job(const struct job_record *record, void *owner)
     struct query *query = owner;
     const struct job *job = &record->job;
     enum job_outcome outcome = job_outcome(job->state);
-    query->one = (struct tally){1, outcome == JOB_COMPLETED, outcome >= JOB_FAILED,
+    query->one = (struct tally){1, outcome == JOB_COMPLETED, job_failed(outcome),
                                 job_failed_quickly(outcome, job->start, job->end)};
     query->on_named_node = false;
     hostlist_each(job->nodes, count_on_node, query);

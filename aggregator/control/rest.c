@@ -86,7 +86,7 @@ static void explain_failure(const struct http_reply *reply, const json_t *docume
     const json_t *first = json_array_get(json_object_get(document, "errors"), 0);
     json_int_t number = error_number_of(document);
     if (number == SLURM_NOT_AUTHORISED)
-        err_set(err, "only a token of SlurmUser or root may change nodes");
+        err_set(err, SLURM_NO_RIGHT ": only a token of SlurmUser or root may change nodes");
     else if (number == SLURM_NOT_AUTHENTICATED || reply->status == HTTP_UNAUTHORIZED)
         err_set(err, "the token is refused; is SlurmRestTokenFile set, and its token still valid?");
     else if (number)

@@ -138,7 +138,9 @@ static void compare(struct fleet *fleet, struct node *node, const Shealth__Ident
     if (identity->slurm_uid == (uid_t)-1)
         result_set(&user, HEALTH_WARN, "SlurmUser unknown", "the node has no such user");
     else if (identity->slurm_uid != reference->slurm_uid)
-        result_set(&user, HEALTH_WARN, "SlurmUser differs", "uid %u, but %u on the controller",
+        result_set(&user, HEALTH_WARN, "SlurmUser differs",
+                   "uid %u, but %u on the controller, so slurmd will refuse its pings and its "
+                   "orders to start and end jobs",
                    identity->slurm_uid, reference->slurm_uid);
     warn_if(fleet, node, CHECK_SLURM_CONF, &conf, now);
     warn_if(fleet, node, CHECK_SLURM_USER, &user, now);

@@ -45,6 +45,7 @@ enum origin {
 #define CHECK_SHEALTH_CONF "config:shealth"
 #define CHECK_SLURM_USER "config:slurmuser"
 #define CHECK_ADDRESS "config:address"
+#define CHECK_PEER_ADDRESS "config:hosts"
 #define CHECK_RECORD "dns:record"
 #define CHECK_JOBS "jobs"
 #define CHECK_CONTACT "contact"  /* no node has this finding; it names an incident of silence */
@@ -317,6 +318,7 @@ struct node {
             int64_t resolved_at, due_at, failing_since;
             bool busy;
         } port_probe;
+        const struct node *disputed; /* a peer for which it has a wrong address */
     };
 };
 

@@ -249,8 +249,7 @@ static void take_completion(struct job_rule *rule, const struct job_end *job)
 
 bool job_failed_quickly(enum job_outcome outcome, int64_t start, int64_t end)
 {
-    return (outcome == JOB_FAILED || outcome == JOB_NODE_FAIL) && start &&
-           end - start <= QUICK_FAILURE;
+    return job_failed(outcome) && start && end - start <= QUICK_FAILURE;
 }
 
 void job_rule_take(struct job_rule *rule, const struct job_end *job)

@@ -4,6 +4,7 @@
 
 #include "aggregator/control/node_reads.h"
 #include "aggregator/core/facts.h"
+#include "aggregator/core/peer_addresses.h"
 #include "aggregator/server/gate.h"
 #include "aggregator/server/munge_queue.h"
 #include "aggregator/server/server.h"
@@ -137,6 +138,19 @@ static void on_report(struct peer *peer, const Shealth__Report *report, int64_t 
     peer->context->wake();
 }
 
+static void on_heartbeat(struct peer *peer, const Shealth__Heartbeat *heartbeat, int64_t now)
+{
+    struct node *node = peer->node;
+    bool was_disputed = node->disputed;
+    evidence_heartbeat(node, now);
+    peer_addresses_compare(peer->context->fleet, node, heartbeat->resolved, now);
+    if (was_disputed || node->disputed) {
+        link_send(&peer->link,
+                  ENVELOPE(DISPUTED, disputed, node->disputed ? node->disputed->name : ""));
+        drop_if_not_reading(peer);
+    }
+}
+
 static void put_to_munged(struct peer *peer);
 
 static void on_proof_read(struct munge_job *job)
@@ -194,7 +208,7 @@ static void on_job(struct peer *peer, const Shealth__Job *job, int64_t now)
                             job->state, job->exit_code, job->start, job->end},
               now, clock_wall());
     link_send(&peer->link, ENVELOPE(ACCEPTED, accepted, EMPTY));
-    if (job_outcome(job->state) >= JOB_FAILED)
+    if (job_failed(job_outcome(job->state)))
         context->wake();
 }
 
@@ -218,7 +232,7 @@ void peer_on_message(struct link *link, const Shealth__Envelope *envelope)
         break;
     case SHEALTH__ENVELOPE__BODY_HEARTBEAT:
         if (is_session_of_node(peer))
-            evidence_heartbeat(peer->node, now);
+            on_heartbeat(peer, envelope->heartbeat, now);
         break;
     case SHEALTH__ENVELOPE__BODY_FACTS:
         if (is_session_of_node(peer))

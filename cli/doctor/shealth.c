@@ -117,8 +117,7 @@ static enum fault fault_of_notice(const json_t *notice)
 static void note_notice(struct report *report, const json_t *notice)
 {
     const char *summary = text_field(notice, "summary"), *detail = text_field(notice, "detail");
-    if (text_is(text_field(notice, "name"), "updates") &&
-        (strstr(detail, "Invalid user id") || strstr(detail, "may change nodes"))) {
+    if (text_is(text_field(notice, "name"), "updates") && strstr(detail, SLURM_NO_RIGHT)) {
         report_note(report, FAULT_NO_RIGHT, "%s: %s", summary, detail);
         return;
     }
@@ -165,8 +164,8 @@ void examine_shealth(struct exam *exam)
     judge_cloud_drains(exam);
     Shealth__Request request = SHEALTH__REQUEST__INIT;
     request.command = "status";
-    struct err err;
-    AUTO_JSON json_t *status = query(exam->setup, &request, STEP_TIMEOUT, &err);
+    struct query_failure failure;
+    AUTO_JSON json_t *status = query(exam->setup, &request, STEP_TIMEOUT, &failure);
     if (status || config_number(&exam->setup->config, "Mode")) {
         judge_power_saving(exam);
         judge_job_source(exam);
@@ -177,12 +176,12 @@ void examine_shealth(struct exam *exam)
         if (aggregators)
             vec_push(&exam->report->examined, xformat("its aggregators (%s)", aggregators));
         judge_status(exam, status);
-    } else if (strstr(err.text, "neither root nor SlurmUser")) {
-        report_note(exam->report, FAULT_NO_RIGHT, "%s", err.text);
-    } else if (strstr(err.text, "PrivateData")) {
-        report_skip(exam->report, "shealth's agents: PrivateData hides them; run doctor as root");
+    } else if (failure.cause == QUERY_IMPOSTOR) {
+        report_note(exam->report, FAULT_NO_RIGHT, "%s", failure.err.text);
+    } else if (failure.cause == QUERY_REFUSED) {
+        report_skip(exam->report, "shealth's agents: %s; run doctor as root", failure.err.text);
     } else if (config_number(&exam->setup->config, "Mode")) {
-        report_note(exam->report, FAULT_NO_AGGREGATOR, "%s", err.text);
+        report_note(exam->report, FAULT_NO_AGGREGATOR, "%s", failure.err.text);
     } else {
         report_skip(exam->report, "shealth's agents: no aggregator answers");
     }

@@ -12,6 +12,11 @@ enum job_outcome {
     JOB_NODE_FAIL,
 };
 
+static inline bool job_failed(enum job_outcome outcome)
+{
+    return outcome == JOB_FAILED || outcome == JOB_NODE_FAIL;
+}
+
 /* The strings belong to whoever made the record. None is NULL, and none is safe to print yet. */
 struct job {
     const char *id;  /* as users know it: 17, 12_5 or 16+1 */

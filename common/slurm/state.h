@@ -55,3 +55,6 @@ void slurm_parse_sinfo(char *text, struct slurm_rows *rows);
 /* In place. A person may have added a line to a Reason. */
 char *slurm_reason_in_one_line(char *reason);
 void slurm_repeated_names(const struct slurm_rows *rows, size_t most, struct strings *repeated);
+
+/* Slurm's words for a change that only SlurmUser and root may make. */
+#define SLURM_NO_RIGHT "Invalid user id"

@@ -222,6 +222,18 @@ static void adopt(uv_work_t *work, int status)
     daemon_after(&member->timer, randombytes_uniform(INTERVAL), on_timer);
 }
 
+static void beat(struct member *member)
+{
+    char resolved[512] = "";
+    for (int i = 0; i < 8; i++) {
+        const struct member *peer = &members[randombytes_uniform(count)];
+        text_append(resolved, sizeof resolved, "%s=%s ", peer->name, peer->address.text);
+    }
+    Shealth__Heartbeat heartbeat = SHEALTH__HEARTBEAT__INIT;
+    heartbeat.resolved = resolved;
+    link_send(&member->link, ENVELOPE(HEARTBEAT, heartbeat, &heartbeat));
+}
+
 static void on_timer(uv_timer_t *timer)
 {
     struct member *member = timer->data;
@@ -230,7 +242,7 @@ static void on_timer(uv_timer_t *timer)
     if (member->connected && measuring)
         report(member);
     else if (member->connected)
-        link_send(&member->link, ENVELOPE(HEARTBEAT, heartbeat, EMPTY));
+        beat(member);
     if (member->working || (member->connected && ++member->beats % BEATS_TO_A_PROOF))
         return;
     member->working = true;

@@ -83,6 +83,8 @@ load lib/lab
     reload_with AdminUsers=root
     on ctl tee -a /etc/slurm/slurm.conf <<<PrivateData=jobs,Nodes
     wait_until 20 not on user@n1 shealth status
+    run on user@n1 shealth doctor
+    [[ $output == *skipped*'agents: PrivateData'* ]]
     on n1 shealth status
 }
 

@@ -67,10 +67,32 @@ load lib/lab
     signal n2 agent HUP
     wait_until 20 prints warn check_status n1 config:slurm
     wait_until 20 prints warn check_status n2 config:slurmuser
+    prints '*uid 777, but *slurmd will refuse*' shealth why n2
     on ctl tee -a /etc/slurm/slurm.conf <<<'TreeWidth = 7 # as on n1'
     wait_until 20 has_status n1 ok
     scontrol update NodeName=n3 NodeAddr="$(address_of n1)"
     wait_until 20 prints warn check_status n3 config:address
+    prints '' events_of drain
+}
+
+# bats test_tags=slow
+@test "outside: a wrong address for one peer in twelve warns until it is mended, and so does a swap" {
+    cluster_start --nodes 12
+    # Another network of the same peer is no mistake.
+    on n4 ip address add 10.77.0.204/24 dev eth0
+    restart n4 agent
+    wait_until 20 prints 2 grep -c 'reporting to' "$LAB/log/n4.agent"
+    on n2 sed -i 's/.* n4$/10.77.0.204 n4/' /etc/hosts
+    on n1 sed -i 's/.* n3$/10.77.0.203 n3/' /etc/hosts
+    wait_until 30 prints "*wrong address for n3*10.77.0.203 here, but $(address_of n3) on*" shealth why n1
+    holds_for 5 has_status n1 warn
+    has_status n2 ok
+    restore_names n1
+    wait_until 20 has_status n1 ok
+
+    scontrol update NodeName=n5,n6 NodeAddr="$(address_of n6),$(address_of n5)"
+    wait_until 30 prints warn check_status n5 config:address
+    wait_until 30 prints warn check_status n6 config:address
     prints '' events_of drain
 }
 
