@@ -85,7 +85,8 @@ static void make_proof(void *owner, struct child_answer *answer)
 {
     const struct uplink *uplink = owner;
     const struct setup *setup = uplink->runner->setup;
-    struct vouch vouch = {SHEALTH__OFFER__PURPOSE__PROOF, .counter = uplink->connection->proofs};
+    struct vouch vouch = {SHEALTH__OFFER__PURPOSE__PROOF, .counter = uplink->connection->proofs,
+                          .ttl = slurm_conf_munge_ttl(&setup->slurm)};
     memcpy(vouch.caller_key, uplink->connection->link.session.caller_key, KEY_SIZE);
     answer->slurm_uid = slurm_conf_uid(&setup->slurm, "SlurmUser");
     AUTO_FREE char *credential = credential_make(setup->munge_socket, &vouch, &answer->err);

@@ -112,6 +112,8 @@ load lib/lab
     cluster_start --nodes 2 --slurm AuthInfo=ttl=900
     set_clock n1 -600
     wait_until 30 prints warn check_status n1 munge:clock
+    run shealth recheck n1 # a proof within the session
+    prints warn check_status n1 munge:clock
     on ctl sed -i s/ttl=900/ttl=20/ /etc/slurm/slurm.conf
     set_clock n1 +0
     set_clock n2 +45
