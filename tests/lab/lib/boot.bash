@@ -47,10 +47,10 @@ install_disk() {
 # The prefix keeps its path, by which Slurm finds its plugins, and takes over the system's names.
 install_slurm() {
     local program
-    mkdir -p "$1"/{upper,work}/slurm ".$LAB_SLURM"
+    mkdir -p "$1"/{upper,work}/slurm "$1/slurm"
     ln -s /etc/slurm "$1/upper/slurm/etc"
     mount -t overlay -o "lowerdir=$LAB_SLURM,upperdir=$1/upper/slurm,workdir=$1/work/slurm" \
-        overlay ".$LAB_SLURM"
+        overlay "$1/slurm"
     for program in bin sbin; do
         ln -sf "$LAB_SLURM/$program"/* "usr/$program"
     done
@@ -67,6 +67,10 @@ boot() {
     mount --rbind /dev dev
     mount -t tmpfs -o size=16m shm dev/shm
     mount --bind "$LAB" ".$LAB"
+    if [[ ${LAB_SLURM:-} == /* ]]; then # only now, since it may lie below /tmp
+        mkdir -p ".$LAB_SLURM"
+        mount --bind "$LAB/disks/$1/slurm" ".$LAB_SLURM"
+    fi
     mount --bind -o ro "$LAB_CHECKOUT" opt/shealth/src
     [[ ! -d $SHEALTH_BUILD ]] || mount --bind -o ro "$SHEALTH_BUILD" opt/shealth/bin
     mkdir run/munge
