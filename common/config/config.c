@@ -13,7 +13,7 @@ enum { MIN_PERCENT_BUDGET = 2, MAX_PROBLEMS = 100 };
 const struct key config_keys[] = {
     {"Mode", KIND_CHOICE, "enforce changes Slurm; observe only records", "observe",
      "observe,enforce"},
-    {"Aggregator", KIND_TEXT, "the aggregator's host; by default the first SlurmctldHost"},
+    {"Aggregator", KIND_TEXT, "the aggregator's host; by default each SlurmctldHost"},
     {"Port", KIND_PORT, "the aggregator's TCP port", "6870"},
     {"SlurmConf", KIND_PATH, "slurm.conf, if it is not in a usual place"},
     {"Interval", KIND_PERIOD, "between rounds of checks", "30s"},

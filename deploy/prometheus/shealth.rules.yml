@@ -1,15 +1,24 @@
-# Alert rules for Prometheus. They expect the aggregator to be scraped as job "shealth".
+# Alert rules for Prometheus. They expect each aggregator to be scraped as job "shealth".
 groups:
   - name: shealth
     rules:
       - alert: ShealthAggregatorDown
-        expr: up{job="shealth"} == 0 or absent(up{job="shealth"})
+        expr: absent(up{job="shealth"} == 1) or max(shealth_active) == 0
         for: 2m
         labels:
           severity: critical
         annotations:
-          summary: The shealth aggregator does not answer
+          summary: No shealth aggregator is active
           description: Broken nodes are not drained, and repaired ones are not resumed.
+
+      - alert: ShealthStandbyNotReady
+        expr: min by (host) (shealth_standby_ready) == 0
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: "The standby on {{ $labels.host }} could not take over"
+          description: Run 'shealth status'.
 
       - alert: ShealthIncident
         expr: shealth_incident_nodes > 0

@@ -248,6 +248,10 @@ apply is left out.
 *time*, *slurm_read_at*
 	Now, and when Slurm's node table was last read.
 
+*aggregators*
+	One for each *SlurmctldHost*, if there may be a standby: *host*, and *state*, which is active,
+	ready, unready (with *why*), absent or unknown.
+
 *version*, *aggregator_uid*
 	Of the aggregator.
 

@@ -74,7 +74,8 @@ space. *Repair*=reboot reboots a node that it has drained. See @DOCDIR@/repair.m
 # WHERE THINGS ARE
 
 *Aggregator*=_host_
-	The aggregator's host, if it is not the first *SlurmctldHost*.
+	The only aggregator's host. Without it, one may run on each *SlurmctldHost*; see
+	@DOCDIR@/standby.md.
 
 *Port*=_port_ (default 6870)
 	The aggregator's TCP port.
@@ -87,10 +88,11 @@ space. *Repair*=reboot reboots a node that it has drained. See @DOCDIR@/repair.m
 	What a node remembers until it reboots.
 
 *StateDir*=_path_ (default /var/lib/shealth)
-	The aggregator's database.
+	The aggregator's database. With a standby it must be on storage that both share.
 
 *KeepHistory*=_duration_ (default 90d)
-	How long the history is kept.
+	How long the history is kept. Only time in which an aggregator could read Slurm counts, so a
+	clock that jumps ahead deletes nothing.
 
 # SLURMRESTD
 

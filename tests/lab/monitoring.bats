@@ -47,7 +47,8 @@ END
     wait_until 30 prints 1 prometheus_says 'ALERTS{alertname="ShealthIncident", alertstate="firing"}'
     metrics | promtool check metrics
     [[ $(metrics) != *n3* ]]
-    for name in $(on ctl grep -o 'shealth_[a-z_]*' $RULES); do
+    # Only standby.bats has a standby.
+    for name in $(on ctl grep -o 'shealth_[a-z_]*' $RULES | grep -vx shealth_standby_ready); do
         metrics | grep -q "^$name"
     done
     stop ctl aggregator

@@ -5,7 +5,7 @@ load lib/lab
 
 # aggregators_are STATES: of ctl and ctl2, as a node is told.
 aggregators_are() {
-    on n1 shealth status --json | jq -e --arg states "$1" '[.aggregators[].state] | join(" ") == $states'
+    on n1 shealth status --json | jq -en --arg states "$1" 'input | [.aggregators[].state] | join(" ") == $states'
 }
 
 two_aggregators() {
