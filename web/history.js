@@ -5,7 +5,7 @@ import {age, badge, card, empty, filters, nodeLink, table, title} from './parts.
 
 const EVENTS_ASKED = 1000;
 const NAMES_SHOWN = 4;
-const STATE_OF_EVENT = {drain: 'out', 'would-drain': 'warn', resume: 'ok', incident: 'fail', join: 'fail', hold: 'warn'};
+const STATE_OF_EVENT = {drain: 'out', out: 'out', back: 'ok', 'would-drain': 'warn', resume: 'ok', incident: 'fail', join: 'fail', hold: 'warn'};
 
 // The same thing on many nodes within a few seconds is one row.
 function fold(events) {
@@ -35,9 +35,14 @@ function names(nodes) {
     rest.length > 0 && h('details', h('summary', `${number(rest.length)} more`), h('div.names', rest.map(nodeLink))));
 }
 
-const what = row => [row.event === 'check' && h('span.quiet', `${row.check}: `), row.text,
-  row.by && row.by !== 'shealth' && h('span.quiet', ` by ${row.by}`),
-  row.incident && [' ', h('a.quiet', {href: address('history', {incident: row.incident})}, `incident ${row.incident}`)]];
+// The incident is a link, in the text if that names it.
+function what({event, check, text, by, incident}) {
+  const name = `incident ${incident}`, at = incident ? text.indexOf(name) : -1;
+  const link = incident && h('a', {href: address('history', {incident})}, name);
+  return [event === 'check' && h('span.quiet', `${check}: `),
+    at < 0 ? [text, link && [' · ', link]] : [text.slice(0, at), link, text.slice(at + name.length)],
+    by && by !== 'shealth' && h('span.quiet', ` by ${by}`)];
+}
 
 export function eventTable(events, withNodes) {
   const keep = cells => cells.filter((_, i) => withNodes || i !== 1);
@@ -50,7 +55,7 @@ export function eventTable(events, withNodes) {
 export function latestEvents({events, truncated}, count, now) {
   const rows = fold(events);
   const who = row => row.nodes.length > 0 && [nodeLink(row.nodes.sort(naturally)[0]), row.nodes.length > 1
-    && h('span.quiet', truncated && row.time - events[0].time <= 5 ? ' and more' : ` and ${number(row.nodes.length - 1)} more`), ' '];
+    && h('span.quiet', truncated && row.time - events[0].time <= 5 ? 'and more ·' : `and ${number(row.nodes.length - 1)} more ·`), ' '];
   return h('ul.latest', rows.slice(0, count).map(row =>
     h('li', kind(row), h('span', who(row), what(row)), h('span.when', age(row.time, now)))));
 }

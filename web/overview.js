@@ -128,7 +128,7 @@ export const overview = {
       h('div.verdict', h('div', h('h1', mark(state), headline),
         h('p', sources(cluster))),
       counters(cluster.states)),
-      cards.length ? h('div.split', h('div.stack', cards, latest), mapCard) : h('div.stack', mapCard, latest),
+      h(cards.length ? 'div.split' : 'div', h('div.stack', cards), h('div.stack', mapCard, latest)),
     ];
   },
 };

@@ -23,11 +23,13 @@ function figures(report) {
     figure(number(report.relapses), 'Relapses', 'out again within a day'));
 }
 
-function missing({no_data: gaps, only_ours_until: partial}) {
+function missing({since, until, no_data: all, only_ours_until: partial}) {
+  const first = all[0]?.since <= since && all[0].until < until && all[0], gaps = all.slice(first ? 1 : 0);
   const span = gap => `${localTime(gap.since)} to ${localTime(gap.until)}`;
   const length = duration(sum(gaps, gap => gap.until - gap.since));
-  return (gaps.length > 0 || partial) && h('p.caveat',
-    gaps.length > 0 && `There is no data for ${length} of this period, which the figures leave out: ${
+  return (all.length > 0 || partial) && h('p.caveat',
+    first && `There is no data before ${localTime(first.until)}, so the figures begin then. `,
+    gaps.length > 0 && `The figures leave out ${length} with no data: ${
       gaps.slice(0, 3).map(span).join(', ')}${gaps.length > 3 ? ` and ${gaps.length - 3} more` : ''}. `,
     partial && `Before ${localTime(partial)} only shealth's own drains are known.`);
 }

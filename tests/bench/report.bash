@@ -73,9 +73,9 @@ _time_drains() {
 _measure_pages() {
     local alone with_pages drain_alone drain_with_pages
     alone=$(_share_of_core 60) drain_alone=$(_time_drains 001)
-    spawn ctl pages bash -c 'page() { while curl -sSf "$0/api/overview" "$0/api/$1" >/dev/null; do sleep "$2"; done; echo failed; }
-        for i in {1..16}; do page map 5 & sleep 0.25; done
-        page "why?nodes=s00001&limit=40" 5 & page "log?limit=1000" 5 & page diff 30 & page "report?age=31536000&by=month" 60 &
+    spawn ctl pages bash -c 'page() { while curl -sSf "$0/api/{overview,$1}" >/dev/null; do sleep "$2"; done; echo failed; }
+        for i in {1..16}; do page "map,log?limit=50" 5 & sleep 0.25; done
+        page "why?nodes=s00001&limit=40,jobs?nodes=s00001" 5 & page "log?limit=1000" 5 & page diff 30 & page "report?age=31536000&by=month" 60 &
         wait' "$LAB_WEB"
     with_pages=$(_share_of_core 120) drain_with_pages=$(_time_drains 002)
     not has_logged ctl pages failed
