@@ -26,7 +26,7 @@ function fold(events) {
 
 function kind({event, status}) {
   if (status && ['check', 'contact', 'controller'].includes(event)) return badge(status, status);
-  return badge(event === 'incident' && status ? status : STATE_OF_EVENT[event] ?? 'off', event);
+  return badge(['incident', 'test'].includes(event) && status ? status : STATE_OF_EVENT[event] ?? 'off', event);
 }
 
 function names(nodes) {

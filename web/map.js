@@ -8,6 +8,7 @@ const PITCH = 12; // of a cell, in the units of the shapes
 const NAMED_UP_TO = 96; // nodes
 const LABELLED_UP_TO = 48; // groups
 const ENLARGED_PIXELS = 10;
+const GROUP_MARGIN = 15; // pixels, as in style.css
 const TROUBLES = ['fail', 'out', 'silent', 'unknown', 'warn'];
 
 let drawn = [];
@@ -44,9 +45,13 @@ const labelled = (group, body) => h(`div.group${group.troubles.length ? '.troubl
 const withNames = group => labelled(group, h('div.tiles', group.cells.map(({name, state}) =>
   h(`a.tile.${state}`, {href: address('node', {name})}, mark(state), name))));
 
+// How many groups of 16 columns fill a row, with cells of about that size.
+const fitAcross = (width, pixels) => Math.max(Math.round(width / (16 * pixels + GROUP_MARGIN)), 1);
+
 function withCells(group, width, pixels) {
-  const columns = group.cells.length <= 128 ? 16 : Math.max(Math.floor((width - 12) / pixels), 16);
-  return labelled(group, grid(group, columns, pixels, {'data-group': group.index, 'data-columns': columns}));
+  const across = group.cells.length <= 128 ? fitAcross(width, pixels) : 1;
+  const inside = Math.floor(width / across) - GROUP_MARGIN, columns = group.cells.length <= 128 ? 16 : Math.max(Math.floor(inside / pixels), 16);
+  return labelled(group, grid(group, columns, inside / columns, {'data-group': group.index, 'data-columns': columns}));
 }
 
 // The largest cells with which so many nodes fit in the area.
@@ -56,7 +61,7 @@ const pixelsFor = (count, area, least) => Math.min(Math.max(Math.floor(Math.sqrt
 // is drawn small, and the worst are drawn again above, large and named.
 function crowded(groups, total, width, height) {
   const troubled = groups.filter(group => group.troubles.length).sort(worstFirst);
-  const worst = troubled.slice(0, 2 * Math.max(Math.floor(width / (16 * ENLARGED_PIXELS + 15)), 2));
+  const worst = troubled.slice(0, 2 * fitAcross(width, ENLARGED_PIXELS));
   const pixels = pixelsFor(total, 0.7 * width * (height - (worst.length ? 130 : 0)), 4);
   const columns = group => Math.ceil(Math.sqrt(2 * Math.max(group.cells.length, total / groups.length)));
   return [
@@ -73,7 +78,7 @@ export function drawMap(map, width, height) {
   const groups = [...drawn].sort((a, b) => naturally(a.name, b.name)), total = sum(groups, group => group.cells.length);
   if (total <= NAMED_UP_TO) return h('div.map.named', groups.map(withNames));
   if (groups.length > LABELLED_UP_TO) return crowded(groups, total, width, height);
-  const pixels = pixelsFor(total, width * height - 4000 * groups.length, groups.length > 8 ? 7 : 5);
+  const pixels = pixelsFor(total, width * height - 7000 * groups.length, groups.length > 8 ? 7 : 5);
   return h('div.map', groups.map(group => withCells(group, width, pixels)));
 }
 

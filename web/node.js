@@ -59,8 +59,6 @@ export const measurements = ({measurements: list}) => list?.length > 0 && card('
 export const hardware = ({facts: list}) => list?.length > 0 && card('Facts', '', facts(list.map(fact =>
   [fact.name, [fact.value, ' ', fact.usual !== undefined && badge('warn', `usually ${fact.usual}`)]])));
 
-const failedTest = ({test}) => test && card(`Test of return: ${test.name}`, '', h('p.note', test.summary), h('pre', test.output));
-
 export const node = {
   asks: ({name}) => ({why: ['why', {nodes: name, limit: EVENTS_ASKED}], ran: ['jobs', {nodes: name}]}),
   optional: ['ran'],
@@ -77,7 +75,7 @@ export const node = {
           action.code !== 'none' && card('What happens', '', facts([['Why', action.why],
             ['Next', [action.next, command(advised(why, nodes))]]])),
           why.notices.length > 0 && card('Across the cluster', '', h('ul.items', why.notices.map(noticeItem))),
-          failedTest(why), checks(why), onset(why), ran && jobs(ran),
+          checks(why), onset(why), ran && jobs(ran),
           card('History', h('span.count', number(why.events.length)), eventTable(why.events, false))),
         h('div.stack', state(why), measurements(why), hardware(why))),
     ];

@@ -53,17 +53,19 @@ function incidentItem(incident, now) {
     age(incident.since, now),
     failing ? note(nodesLink(incident.nodes, failing, {check: incident.check, status: 'fail'}), ` of ${plural(incident.of, 'node')}.`,
       common.length > 0 && ` In common: ${common.join(', ')}.`) : note('No node reports it now.'),
-    held && failing > 0 && [note('shealth drains none for it, so jobs still start there. To stop that:'),
+    held && failing > 0 && [note('shealth drains no node while it lasts, so jobs still start there. To stop that:'),
       command(`shealth drain --incident ${id} -m ${quote(summary)}`)]);
 }
 
 export const noticeItem = notice => item(notice.status, notice.summary, '', note(notice.detail));
 
-function holds({mode, paused, mutes}) {
+function holds({mode, enforced_for: enforced, observed_for: observed, paused, mutes}) {
   const until = mute => mute.until ? ` until ${localTime(mute.until)}` : '';
   return [
     mode === 'observe' && item('off', 'Observing only', '',
-      note('Nothing is changed in Slurm until shealth.conf has Mode=enforce.')),
+      note(enforced.length ? `Nothing is changed in Slurm, except for ${enforced.join(', ')}.`
+        : 'Nothing is changed in Slurm until shealth.conf has Mode=enforce.')),
+    observed.length > 0 && item('off', 'Observing in part', '', note(`Nothing is changed in Slurm for ${observed.join(', ')}.`)),
     paused && item('off', `Paused by ${paused.by}${until(paused)}`, '',
       note(paused.why && `${paused.why}. `, 'Nothing is drained or resumed.'), command('shealth unpause')),
     ...mutes.map(mute => item('off', `${mute.check} is muted on ${mute.nodes || 'all nodes'}`, '',
