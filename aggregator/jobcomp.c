@@ -57,14 +57,15 @@ static int deliver(const char *config_path, const struct job *job, struct err *e
     if (deliver_here(config_path, job, deadline, err) == 0)
         return 0;
     AUTO_SETUP struct setup *setup = setup_view(config_path);
-    for (;; poll(NULL, 0, RETRY_DELAY)) {
+    for (bool standby_here = false;; poll(NULL, 0, RETRY_DELAY)) {
         AUTO_CHANNEL struct channel channel = {.fd = -1, .deadline = deadline};
-        if ((channel_dial_local(&channel, setup, NULL, err) == 0 ||
+        if (((!standby_here && channel_dial_local(&channel, setup, NULL, err) == 0) ||
              channel_dial(&channel, setup, NULL, err) == 0) &&
             send_job(&channel, job, err) == 0)
             return 0;
         if (!channel.try_again)
             return -1;
+        standby_here |= channel.standby;
     }
 }
 

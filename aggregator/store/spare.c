@@ -5,14 +5,7 @@
 
 #include "aggregator/store/journal_files.h"
 
-/* Runs the statements that a query writes. */
-static void run_generated(struct sql *sql, const char *query)
-{
-    AUTO_FREE char *statements = NULL;
-    EACH_ROW (row, sql, query, "")
-        xreplace(&statements, row_text(row, "statements"));
-    sql_execute(sql, statements ?: "");
-}
+#define SAME(table) "CREATE TABLE spare." table " AS SELECT * FROM main." table ";"
 
 int spare_save(struct sql *sql, const char *directory, struct err *err)
 {
@@ -20,12 +13,8 @@ int spare_save(struct sql *sql, const char *directory, struct err *err)
     AUTO_FREE char *unfinished = xformat("%s.new", path);
     sql_execute(sql, "ATTACH ':memory:' AS spare;"
                      "CREATE TABLE spare.node AS SELECT * FROM main.node"
-                     " WHERE name IN (SELECT node FROM main.claim)");
-    run_generated(sql, "SELECT group_concat(printf("
-                       " 'CREATE TABLE spare.%w AS SELECT * FROM main.%w', name, name), ';')"
-                       " AS statements FROM main.sqlite_master WHERE type = 'table' AND name NOT IN"
-                       " ('node', 'finding', 'history', 'downtime', 'coverage')"
-                       " AND name NOT LIKE 'sqlite%'");
+                     " WHERE name IN (SELECT node FROM main.claim);" SAME("claim")
+                         SAME("former_claim") SAME("mute") SAME("incident") SAME("counter"));
     int status = sql_outcome(sql, err) ?: sql_copy(sql, "spare", unfinished, err) ? -1 : 0;
     sqlite3_exec(sql->db, "DETACH spare", NULL, NULL, NULL);
     if (status == 0 && rename(unfinished, path) < 0)
@@ -41,11 +30,16 @@ int spare_restore(struct sql *sql, const char *directory, struct err *err)
         return 0;
     RUN(sql, "ATTACH ? AS spare", "s", path);
     sql_execute(sql, "BEGIN");
-    run_generated(sql, "SELECT group_concat(printf("
-                       " 'INSERT INTO main.\"%w\" (%s) SELECT * FROM spare.\"%w\"', name,"
-                       " (SELECT group_concat(printf('\"%w\"', field.name))"
-                       "  FROM pragma_table_info(kept.name, 'spare') AS field), name), ';')"
-                       " AS statements FROM spare.sqlite_master AS kept WHERE type = 'table'");
+    AUTO_FREE char *inserts = NULL;
+    EACH_ROW (row, sql,
+              "SELECT group_concat(printf("
+              " 'INSERT INTO main.\"%w\" (%s) SELECT * FROM spare.\"%w\"', name,"
+              " (SELECT group_concat(printf('\"%w\"', field.name))"
+              "  FROM pragma_table_info(kept.name, 'spare') AS field), name), ';')"
+              " AS inserts FROM spare.sqlite_master AS kept WHERE type = 'table'",
+              "")
+        xreplace(&inserts, row_text(row, "inserts"));
+    sql_execute(sql, inserts ?: "");
     sql_execute(sql, "COMMIT; DETACH spare");
     if (sql_outcome(sql, err) < 0)
         return err_wrap(err, "the journal is gone, and %s is of no use; remove it to start afresh",

@@ -1,5 +1,5 @@
-/* A small copy of all that the journal knows, but for its history: whose drains are ours, mutes and
- * pauses. It shows that there was a journal, and starts the next one. These calls block. */
+/* A small copy of what no agent can tell us again: whose drains are ours, mutes, pauses and
+ * incidents. It shows that there was a journal, and starts the next one. These calls block. */
 #pragma once
 
 #include "aggregator/store/sql.h"
