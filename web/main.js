@@ -15,6 +15,7 @@ import {report} from './report.js';
 
 const VIEWS = new Map(Object.entries({'': overview, nodes, node, history, odd, report}));
 const POLL_MS = 5000;
+const RETRY_MS = 2000;
 const PATIENCE_MS = 10000;
 const SLURM_STALE_SECONDS = 180;
 
@@ -63,11 +64,13 @@ async function refresh() {
     else failure = error;
   }
   if (asked !== page) return;
-  trouble = failure;
+  // Someone's long report can keep it busy for a few seconds, which is no cause for a red bar.
+  const busy = failure instanceof Unavailable && Date.now() - answeredAt < POLL_MS + PATIENCE_MS;
+  trouble = busy ? undefined : failure;
   if (!failure) Object.assign(page, {refusal, ready: true});
   if (!failure) answeredAt = Date.now();
   clearTimeout(timer);
-  timer = setTimeout(() => document.hidden || refresh(), POLL_MS);
+  timer = setTimeout(() => document.hidden || refresh(), busy ? RETRY_MS : POLL_MS);
   draw();
 }
 

@@ -71,14 +71,15 @@ _time_drains() {
 
 # Twenty Chromiums would not fit beside the cluster, so curl asks what they would, as often.
 _measure_pages() {
-    local alone with_pages drain_alone drain_with_pages
+    local asked refused alone with_pages drain_alone drain_with_pages
     alone=$(_share_of_core 60) drain_alone=$(_time_drains 001)
-    spawn ctl pages bash -c 'page() { while curl -sSf "$0/api/{overview,$1}" >/dev/null; do sleep "$2"; done; echo failed; }
+    spawn ctl pages bash -c 'page() { while :; do curl -sSf -o /dev/null -w "%{http_code}\n" "$0/api/{overview,$1}"; sleep "$2"; done; }
         for i in {1..16}; do page "map,log?limit=50" 5 & sleep 0.25; done
         page "why?nodes=s00001&limit=40,jobs?nodes=s00001" 5 & page "log?limit=1000" 5 & page diff 30 & page "report?age=31536000&by=month" 60 &
         wait' "$LAB_WEB"
     with_pages=$(_share_of_core 120) drain_with_pages=$(_time_drains 002)
-    not has_logged ctl pages failed
+    read -r asked refused < <(log_of ctl pages | awk '/^[0-9]+$/ { n++; bad += $1 != 200 } END { print n, bad }')
+    figure '20 open pages: requests not answered' "$refused of $asked" '' none "$refused == 0"
     figure '20 open pages: processor' "$(calculate "$with_pages - $alone")% of a core more" "no page $alone%" 5% "$with_pages - $alone <= 5"
     figure '20 open pages: shealth drain' "$drain_with_pages ms" "no page $drain_alone ms" 'no later: within 10%' \
         "$drain_with_pages <= 1.1 * $drain_alone"

@@ -91,6 +91,15 @@ map_fits_the_screen() {
     page_shows 'PrivateData in slurm.conf hides events' main
 }
 
+@test "the page names the standby, says what is only observed, and on the standby says where to look" {
+    cluster_start --nodes 2 --backup --conf WebListen=0.0.0.0:9480 --conf Mode=observe
+    browser_start
+    browse "$LAB_WEB/"
+    wait_until 30 page_shows 'active on ctl · standby ready on ctl2*Observing only' main
+    _webdriver "$LAB_SESSION/url" '{"url": "http://ctl2:9480/"}'
+    wait_until 30 page_shows 'The aggregator gives no data*standing by for ctl'
+}
+
 @test "behind the manual's nginx, the page shows an odd node and its ticket" {
     cluster_start --nodes 6 --conf WebListen=9480 \
         --conf 'Check=command Name=gemm Run="/bin/grep -s . /tmp/gemm" Better=higher'
