@@ -1,9 +1,10 @@
 # A large cluster: the lab's nodes, and many more that Slurm lists and tests/bench/swarm speaks for.
 
 # swarm_start COUNT [OPTION...]: s00001 and up, 32 to a switch. COUNT is a multiple of 250.
+# They have no slurmd. With SlurmdTimeout=0, slurmctld would try them all every 100 s, in thousands of threads.
 swarm_start() {
     local count=$1 first
-    cluster_start --no-aggregator --nodes 1 --slurm SlurmdTimeout=0 --slurm 'NodeName=n1 CPUs=1' \
+    cluster_start --no-aggregator --nodes 1 --slurm SlurmdTimeout=65533 --slurm 'NodeName=n1 CPUs=1' \
         --slurm "NodeName=s[00001-$(printf %05d "$count")] State=IDLE NodeAddr=127.1.[0-$((count / 250 - 1))].[1-250]" \
         --conf Interval=30s --conf Timeout=5s "${@:2}" || return
     {
