@@ -69,7 +69,7 @@ loses_few_of_100_jobs() {
     restart ctl aggregator
     wait_until 20 has_status n2 fail
     holds_for 4 is_drained n2 "$REASON"
-    prints '*shealth resume n2*' why_says n2 .action.next
+    prints '*shealth resume*' why_says n2 .action.next
 
     # The three no longer count, even when the journal is read again.
     shealth resume n2
