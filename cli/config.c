@@ -4,6 +4,7 @@
 #include "cli/command.h"
 #include "cli/output.h"
 #include "common/config/selectors.h"
+#include "common/config/types.h"
 #include "common/log.h"
 #include "common/text.h"
 
@@ -110,6 +111,9 @@ int command_config(const struct invocation *invocation)
 
     json_t *settings = own_settings(setup), *checks = add_checks(json_array(), &setup->checks);
     add_checks(checks, &setup->return_tests);
+    CLEANUP(check_free) struct check jobs = setup_check_of(setup, &check_jobs, setup->node.name);
+    if (jobs.action != ACTION_OFF)
+        add_checks(checks, &(struct checks){&jobs, 1});
     add_slurm_settings(settings, setup);
     AUTO_JSON json_t *document = json_pack("{so so}", "settings", settings, "checks", checks);
     if (invocation->json) {

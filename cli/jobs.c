@@ -162,6 +162,6 @@ int command_jobs(const struct invocation *invocation)
     if (flag_field(reply, "off"))
         puts("Check=jobs Action=off is set, so no jobs are recorded.");
     else if (!invocation->sacct && !json_array_size(json_object_get(reply, "sources")))
-        puts("Slurm does not tell shealth how jobs end; 'shealth doctor' says how to set that up.");
+        puts("Nothing has told shealth how jobs end; 'shealth doctor' checks how that is set up.");
     return 0;
 }

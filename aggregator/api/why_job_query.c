@@ -92,10 +92,11 @@ static int read_attempts(struct sql *sql, void *owner, struct err *err)
         status = add_attempt(sql, query, query->records.items[i], err);
     query->ended_at = clock_steady();
     if (status == 0 && !query->records.count)
-        return err_set(err,
-                       "no job %s%s is on record. It may not have ended, or not have run; "
-                       "'shealth jobs' shows what is known",
-                       query->id, query->filter.uid == ALL_USERS ? "" : " of yours");
+        return err_set(
+            err,
+            "no job %s%s is on record. Only jobs that have run and ended are; for one that "
+            "still runs, try 'shealth why NODE'",
+            query->id, query->filter.uid == ALL_USERS ? "" : " of yours");
     return status;
 }
 

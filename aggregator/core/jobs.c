@@ -32,6 +32,8 @@ static const struct node_jobs *settings_of(const struct fleet *fleet, struct nod
     own->off = check.action == ACTION_OFF;
     own->may_drain = check.action == ACTION_DRAIN;
     own->drain_in_incident = check.drain_in_incident;
+    own->mode = check.mode;
+    own->reboot = check_flag(&check, "Repair");
     own->min_users = (unsigned)MIN(check_value(&check, "MinUsers")->number, UINT16_MAX);
     return own;
 }
@@ -98,6 +100,8 @@ static void publish(struct fleet *fleet, struct node *node, struct job_node *rec
     result.confirmed = result.latched = result.status == HEALTH_FAIL;
     result.warn_only = !settings->may_drain;
     result.drain_in_incident = settings->drain_in_incident;
+    result.mode = settings->mode;
+    result.reboot = settings->reboot;
     evidence_judged(fleet, node, CHECK_JOBS, &result, fleet->jobs.now);
 }
 

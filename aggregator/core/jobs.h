@@ -3,6 +3,7 @@
 #pragma once
 
 #include "aggregator/core/job_rule.h"
+#include "common/result.h"
 
 #define JOB_REPORT_LIFE HOUR /* a job that ended earlier is no longer taken */
 
@@ -47,7 +48,8 @@ struct jobs {
 
 struct node_jobs {
     /* From its Check=jobs line, once .configured is set. */
-    bool configured, off, may_drain, drain_in_incident;
+    bool configured, off, may_drain, drain_in_incident, reboot;
+    enum mode mode;
     unsigned min_users;
     unsigned coming;          /* for jobs_may_cause_drain() to count in */
     int64_t other_failure_at; /* another check was last seen to fail */

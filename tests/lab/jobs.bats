@@ -130,6 +130,32 @@ loses_few_of_100_jobs() {
 }
 
 # bats test_tags=slow
+@test "the line's own Mode counts, and a test of return lifts the drain" {
+    cluster_start --jobcomp --conf Mode=observe --conf 'Check=jobs Action=drain Mode=enforce' \
+        --conf 'Check=command Name=burn Run="/bin/cat /etc/burn" Exit=0 When=resume'
+    on n2 mkfifo /etc/burn # the test lasts until this is written
+    prints '*jobs *shealth.conf:*Mode=enforce*' shealth config --node n2
+    both_users_succeed
+    both_users_fail_on n2
+    wait_until 20 is_drained n2 'shealth: *'
+    holds_for 3 is_drained n2
+    on n2 tee /etc/burn <<<passed
+    wait_until 60 in_service n2
+    run_as user n2 1 false
+    wait_until 20 knows_jobs 10
+    has_status n2 ok
+}
+
+# bats test_tags=slow
+@test "a job reaches the active aggregator from the host of a standby" {
+    cluster_start --backup --nodes 1
+    wait_until 30 prints 'active ready' status_says '[.aggregators[].state] | join(" ")'
+    on slurm@ctl2 env JOBID=1 UID=5000 NODES=n1 JOBSTATE=FAILED "START=$EPOCHSECONDS" "END=$EPOCHSECONDS" \
+        shealth-jobcomp
+    wait_until 20 knows_jobs 1
+}
+
+# bats test_tags=slow
 @test "with both sources a job counts once, whatever its kind, and sacct's own file agrees" {
     cluster_start --accounting --jobcomp "${DRAINS[@]}" --slurm AuthInfo=cred_expire=5
     both_users_succeed

@@ -5,6 +5,7 @@
 
 #include "aggregator/core/mutes.h"
 #include "aggregator/store/history.h"
+#include "aggregator/store/job_rows.h"
 #include "aggregator/store/journal.h"
 #include "aggregator/store/sql.h"
 #include "common/text.h"
@@ -201,6 +202,44 @@ static void test_a_save_that_fails_forgets_nothing(void **state)
     assert_string_equal(history((struct history_filter){.limit = 2}, write_kind), "check boot ");
 }
 
+static void write_job(const struct job_record *record, void *unused)
+{
+    WRITE("%s %s %s;", record->job.id, record->job.state, record->job.name);
+}
+
+static void test_format_1_takes_jobs_and_knows_them_after_a_restart(void **state)
+{
+    struct job job = {"12_5", 17,       1000,  "ada", "'); --",
+                      "n1",   "FAILED", "1:0", EPOCH, EPOCH + SECOND};
+    open_format_1();
+    vec_push(&fleet.jobs.unsaved, job_record_of(&job));
+    fleet_find(&fleet, "n1")->forgotten_at = EPOCH + 2000 + clock_steady() - clock_wall();
+    fleet_find(&fleet, "n1")->unsaved = true;
+    assert_int_equal(save(), 0);
+    assert_true(reopen());
+    assert_int_equal(when(fleet_find(&fleet, "n1")->forgotten_at), 2);
+    assert_true(seen_jobs_have(&fleet.jobs.seen, &job));
+    job.start += SECOND;
+    assert_false(seen_jobs_have(&fleet.jobs.seen, &job));
+
+    static const struct {
+        const char *id;
+        int64_t uid;
+        bool found;
+    } rows[] = {{"17", ALL_USERS, true}, {"12_5", 1000, true}, {"12", ALL_USERS, true},
+                {"1", ALL_USERS},        {"12_50", ALL_USERS}, {"17", 1001},
+                {"17", UINT32_MAX}};
+    CLEANUP(sql_close) struct sql sql = reader();
+    for (size_t i = 0; i < LENGTH(rows); i++) {
+        *text = '\0';
+        assert_int_equal(job_rows_named(&sql, rows[i].id,
+                                        &(struct job_filter){.uid = rows[i].uid, .limit = 9},
+                                        write_job, NULL, &err),
+                         0);
+        assert_string_equal(text, rows[i].found ? "12_5 FAILED '); --;" : "");
+    }
+}
+
 static void test_filters(void **state)
 {
     static const struct {
@@ -330,6 +369,7 @@ int main(void)
         cmocka_unit_test(test_format_1_is_loaded_whole),
         cmocka_unit_test(test_a_new_database_gives_back_what_was_saved),
         cmocka_unit_test(test_a_save_that_fails_forgets_nothing),
+        cmocka_unit_test(test_format_1_takes_jobs_and_knows_them_after_a_restart),
         cmocka_unit_test(test_filters),
         cmocka_unit_test(test_pruning_keeps_what_is_new_or_claimed),
         cmocka_unit_test(test_a_clock_that_jumps_ahead_prunes_nothing),

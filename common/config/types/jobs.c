@@ -12,6 +12,9 @@ static int validate_jobs(const struct check *check, struct err *err)
     for (size_t i = 0; i < LENGTH(unused); i++)
         if (check_text(check, unused[i]))
             return err_set(err, "%s= does not apply to this check", unused[i]);
+    if (check_flag(check, "When"))
+        return err_set(err,
+                       "When=resume does not apply to this check: a drained node runs no jobs");
     return check_value(check, "MinUsers")->number < 1 ? err_set(err, "MinUsers must be 1 or more")
                                                       : 0;
 }
