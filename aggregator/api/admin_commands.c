@@ -75,7 +75,7 @@ static const struct finding *unanswered(const struct node *node, int64_t asked_a
 static struct ruling rule(const struct command *command, const struct node *node)
 {
     const struct fleet *fleet = command->context->fleet;
-    const struct order order = {command->by, command->incident, command->force};
+    const struct order order = {command->by, command->incident, command->force, command->asked_at};
     if (command->kind == COMMAND_DRAIN)
         return by_hand_drain(fleet, node, &order);
     struct ruling ruling = by_hand_resume(fleet, node, &order);

@@ -71,7 +71,8 @@ static const struct finding *lasting_failure(const struct node *node)
 static struct ruling by_return_test(const struct fleet *fleet, const struct node *node)
 {
     struct ruling ruling = {VERB_NONE};
-    switch (return_test_standing(fleet, node)) {
+    switch (ownership_is_ours(node) && !node->claim->lost ? return_test_standing(fleet, node)
+                                                          : STANDING_FINE) {
     case STANDING_TEST_FAILED:
         ruling = unless_forced("its test of return failed: ", node->claim->test.output);
         ruling.awaits_test = true;
@@ -100,8 +101,11 @@ struct ruling by_hand_resume(const struct fleet *fleet, const struct node *node,
         return (struct ruling){VERB_NONE, .outcome = "unchanged", "not drained"};
     if (!force && !to_be_drained)
         return unless_forced("someone else's: ", slurm->reason);
-    if (!force && is_held_for_other_than(node, order->incident))
+    bool held_since = order->given_at && hold_of(node) && node->claim->made_at > order->given_at;
+    if (!force && (held_since || is_held_for_other_than(node, order->incident)))
         return leave_hold(node->claim);
+    if (!force && node->contact.rival)
+        return unless_forced("two hosts claim its name", "");
     if (!force && failure)
         return unless_forced(node->contact.live ? "still fails: "
                                                 : "failed when it last reported: ",

@@ -132,6 +132,8 @@ void ownership_commit(struct change *change, int64_t now)
     node->claim = node->intent;
     node->intent = NULL;
     node->intended_verb = VERB_NONE;
+    if (change->verb == VERB_DRAIN)
+        node->healthy_since = 0;
     change->cause = NULL; /* the next report may move it */
     node_changed(node);
 }

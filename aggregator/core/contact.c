@@ -8,6 +8,8 @@
 #include <sys/param.h>
 
 #include "aggregator/core/evidence.h"
+#include "aggregator/core/ownership.h"
+#include "aggregator/core/policy.h"
 #include "common/text.h"
 #include "common/units.h"
 
@@ -157,7 +159,9 @@ static void note_boot(struct fleet *fleet, struct node *node, const char *boot_i
     fleet_record(fleet, (struct event){now, "boot", .node = node->name}, "rebooted");
     node->spared_at = 0;
     if (node->claim && node->claim->reboots)
-        node->claim->reboot_seen = true;
+        ownership_note_reboot(node);
+    if (node->claim)
+        return_test_void(node);
     vec_each (finding, &node->findings) {
         finding->since_boot = true;
         finding->confirmed = false;

@@ -122,6 +122,9 @@ static void update(struct fleet *fleet, struct node *node, struct finding *findi
     finding->excused &= status != HEALTH_OK;
     if (status == HEALTH_FAIL && changed) /* it may pass again before the next review */
         node->healthy_since = 0;
+    if (status == HEALTH_FAIL && changed && node->claim && node->claim->test.passed &&
+        !finding->warn_only)
+        return_test_void(node);
     if (!changed && !(reworded && status != HEALTH_OK))
         return;
     node->unsaved = true;

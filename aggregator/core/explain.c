@@ -169,7 +169,9 @@ static const char *why_no_reboot_yet(const struct fleet *fleet, const struct nod
 {
     return node->slurm.flags & SLURM_HAS_JOBS                ? "its jobs must end first"
            : fleet->rebooting >= fleet->settings.max_repairs ? "MaxRepairs nodes are rebooting"
-                                                             : "Slurm is not ready for that";
+           : node->slurm.flags & SLURM_BUSY
+               ? "Slurm is not ready for that"
+               : "other nodes must first show that the fault is its own";
 }
 
 static void explain_mute(const struct mute *mute, const char *left, struct explanation *out)

@@ -156,11 +156,12 @@ struct claim {
     int reboots;         /* times that Slurm was asked for one */
     bool reboot_seen;    /* Slurm has taken that up */
     struct test_record {
-        uint64_t id;  /* of the run that counts; 0 if there is none */
-        int tries;    /* runs begun */
-        bool passed;  /* that run has */
-        char *output; /* of a test that has not */
-        bool wanted;  /* `shealth resume` waits for it */
+        uint64_t id;    /* of the run that counts; 0 if there is none */
+        int tries;      /* runs begun */
+        bool passed;    /* that run has */
+        char *output;   /* of a test that has not */
+        bool wanted;    /* `shealth resume` waits for it */
+        int64_t due_at; /* the next run waits for a read of the node that began after this */
     } test;
 };
 
@@ -177,6 +178,7 @@ struct slurm_view {
     int64_t retry_at;   /* after a failed read or change */
     int64_t drained_at; /* the last read that showed a drain */
     int64_t gone_at;    /* a drain has vanished, and a person or a restart may have done that */
+    bool gone_by_slurm; /* or Slurm itself, in a reboot or a change of power */
     unsigned failures;
     char *partition_names;
     VEC(struct partition *) partitions; /* the largest first; never empty after a read */
@@ -363,6 +365,7 @@ struct settings {
     bool has_reboot_program;
     bool has_tests, has_tests_after_any; /* for some node */
     size_t max_repairs;
+    char slurm_user[64];
     int64_t interval, hook_interval, timeout, grace, resume_delay;
 };
 

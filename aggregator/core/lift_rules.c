@@ -17,12 +17,15 @@ static struct decision keep_drained(struct fleet *fleet, struct node *node,
                                     const struct finding *failure, int64_t now)
 {
     const struct claim *claim = node->claim;
+    const struct finding *cause = node_cause(node);
+    if (cause && finding_health(cause) == HEALTH_FAIL && cause->confirmed && !cause->consequence)
+        failure = cause;
     bool outdated = !is_reason_true(node) || (!claim->observed_only && !ownership_is_shown(node));
     bool may_change = mode_enforces(fleet, node, failure) != claim->observed_only && !claim->by &&
                       !fleet->pause && !(node->slurm.flags & (SLURM_BUSY | SLURM_INVALID_REG));
     if (outdated && may_change && failure->confirmed && !failure->consequence)
         return act(STANDING_DRAINED, VERB_SET_REASON, failure, claim->observed_only);
-    struct decision repair = repair_decide(fleet, node, failure, now);
+    struct decision repair = repair_decide(fleet, node, now);
     return repair.standing ? repair : stay(STANDING_DRAINED, failure, 0);
 }
 
@@ -34,8 +37,10 @@ static bool is_obstacle(const struct fleet *fleet, const struct node *node,
     const struct fleet_check *check = finding->check;
     if (check->origin == ORIGIN_JOBS)
         return false;
+    bool excused = mutes_find_personal(fleet, node, check->name) &&
+                   !(node->claim->until_healthy && finding->status == HEALTH_FAIL);
     return text_is(check->name, node->claim->check) || check->origin == ORIGIN_PROOF ||
-           (!finding->warn_only && !mutes_find(fleet, node, check->name) &&
+           (!finding->warn_only && !excused &&
             (node->claim->observed_only || node->claim->by || mode_enforces(fleet, node, finding) ||
              !mode_enforces(fleet, node, node_cause(node))));
 }
@@ -127,13 +132,24 @@ static struct decision consider_sleeper(struct fleet *fleet, struct node *node)
     return lift(fleet, node, VERB_UNDRAIN);
 }
 
-static struct decision consider_lost(const struct fleet *fleet, const struct node *node)
+static bool has_recovered(const struct fleet *fleet, const struct node *node)
 {
-    if (node->slurm.flags & SLURM_BUSY && !node->claim->owned)
+    return node->contact.live && !node->claim->by && !obstacle(fleet, node, HEALTH_FAIL) &&
+           !obstacle(fleet, node, HEALTH_UNKNOWN) && !is_blamed_by_jobs(fleet, node);
+}
+
+static struct decision consider_lost(const struct fleet *fleet, struct node *node, int64_t now)
+{
+    const struct claim *claim = node->claim;
+    if (!claim->owned && now - claim->made_at >= LATE_EFFECT && has_recovered(fleet, node)) {
+        ownership_drop(node);
+        return stay(STANDING_FINE, NULL, 0);
+    }
+    /* A person wants it out even if it never wakes. */
+    unsigned busy = node->slurm.flags & SLURM_BUSY & ~(claim->by ? SLURM_POWERED_DOWN : 0U);
+    if ((busy && !claim->owned) || (!claim->by && (fleet->pause || !may_act(fleet, node))))
         return stay(STANDING_LOST, NULL, 0);
-    if (!node->claim->by && (fleet->pause || !may_act(fleet, node)))
-        return stay(STANDING_LOST, NULL, 0);
-    return act(STANDING_LOST, node->claim->owned ? VERB_SET_REASON : VERB_DRAIN, NULL, false);
+    return act(STANDING_LOST, claim->owned ? VERB_SET_REASON : VERB_DRAIN, NULL, false);
 }
 
 struct decision lift_rules_decide(struct fleet *fleet, struct node *node, int64_t now)
@@ -142,7 +158,7 @@ struct decision lift_rules_decide(struct fleet *fleet, struct node *node, int64_
     if (node->slurm.gone_at && claim->owned)
         return stay(STANDING_VANISHED, NULL, 0);
     if (claim->lost && is_in_table(node))
-        return consider_lost(fleet, node);
+        return consider_lost(fleet, node, now);
     if (claim->test.wanted && return_test_pursue(fleet, node, now) == STANDING_TESTING)
         return stay(STANDING_TESTING, NULL, 0);
     if (claim->by && !claim->until_healthy)

@@ -15,17 +15,25 @@ static bool covers(const struct mute *mute, const char *check)
     return text_is(mute->check, "all") || check_name_matches(mute->check, check);
 }
 
-const struct mute *mutes_find(const struct fleet *fleet, const struct node *node, const char *check)
+const struct mute *mutes_find_personal(const struct fleet *fleet, const struct node *node,
+                                       const char *check)
 {
-    static const struct mute maintenance = {"all", NULL, "Slurm", "maintenance reservation",
-                                            FOREVER};
     vec_each (mute, &node->mutes)
         if (covers(*mute, check))
             return *mute;
     vec_each (mute, &fleet->cluster_mutes)
         if (covers(*mute, check))
             return *mute;
-    return node->slurm.flags & SLURM_MAINTENANCE ? &maintenance : NULL;
+    return NULL;
+}
+
+const struct mute *mutes_find(const struct fleet *fleet, const struct node *node, const char *check)
+{
+    static const struct mute maintenance = {"all", NULL, "Slurm", "maintenance reservation",
+                                            FOREVER};
+    return mutes_find_personal(fleet, node, check)
+               ?: node->slurm.flags & SLURM_MAINTENANCE ? &maintenance
+                                                        : NULL;
 }
 
 struct mute *mute_copy(const struct mute *mute)

@@ -28,3 +28,7 @@ void mutes_free(struct fleet *fleet);
 
 struct mute *mute_copy(const struct mute *mute);
 void mute_free(struct mute *mute);
+
+/* Like mutes_find(), but a maintenance reservation is not one. */
+const struct mute *mutes_find_personal(const struct fleet *fleet, const struct node *node,
+                                       const char *check);

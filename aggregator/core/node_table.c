@@ -37,6 +37,8 @@ static void take_settings(struct fleet *fleet, const struct config *config,
         .has_reboot_program = slurm_conf_get(slurm, "RebootProgram", NULL),
         .max_repairs = (size_t)config_number(config, "MaxRepairs"),
     };
+    text_copy(fleet->settings.slurm_user, sizeof fleet->settings.slurm_user,
+              slurm_conf_get(slurm, "SlurmUser", "root"));
     vec_each (check, &config->checks) {
         bool is_test =
             check_flag(check, "When") && check_value(check, "Action")->number != ACTION_OFF;

@@ -7,8 +7,6 @@
 #include "aggregator/core/evidence.h"
 #include "common/text.h"
 
-/* A request that timed out can still take effect, when a frozen slurmctld thaws. */
-#define LATE_EFFECT (10 * MINUTE)
 #define START_PATIENCE (30 * SECOND) /* then a drain that has vanished is taken for a resume */
 enum { MAX_FORMER_CLAIMS = 4 };
 
@@ -28,11 +26,12 @@ static bool is_same_reason(const char *shown, const char *ours)
 
 /* Slurm puts these in place of a Reason: from 23.02 for an invalid registration, and on 22.05 at a
  * second reboot. */
-static bool is_slurms_own(const struct slurm_view *slurm)
+static bool is_slurms_own(const struct slurm_view *slurm, bool by_slurm_user)
 {
     static const char *const invalid[] = {"Low ", "gres/", "Reported active features",
                                           "Could not unpack gres", "CoreSpec differ"};
-    for (size_t i = 0; slurm->flags & SLURM_INVALID_REG && i < LENGTH(invalid); i++)
+    for (size_t i = 0; by_slurm_user && slurm->flags & SLURM_INVALID_REG && i < LENGTH(invalid);
+         i++)
         if (text_after(slurm->reason, invalid[i]))
             return true;
     return is_same_reason(slurm->reason, "reboot issued");
@@ -68,6 +67,7 @@ void ownership_drop(struct node *node)
     claim_free(node->claim);
     node->claim = NULL;
     node->healthy_since = 0;
+    node->recorded = STANDING_FINE;
     node->unsaved = true;
     node->decision = (struct decision){0}; /* its words may be about the claim */
     node_changed(node);
@@ -163,8 +163,10 @@ static void note_lifted(struct fleet *fleet, struct node *node, bool by_slurm, i
     ownership_drop(node);
 }
 
-static void note_vanished(struct fleet *fleet, struct node *node, int64_t now)
+static void note_vanished(struct fleet *fleet, struct node *node, bool by_slurm, int64_t now)
 {
+    if (!node->slurm.gone_at)
+        node->slurm.gone_by_slurm = by_slurm;
     node->slurm.gone_at = node->slurm.gone_at ?: now;
     fleet->start_wanted_at = fleet->start_wanted_at ?: now;
 }
@@ -203,7 +205,7 @@ void ownership_see_start(struct fleet *fleet, int64_t started_at, int64_t asked_
         if (ownership_is_ours(node) && forgotten)
             note_lost(fleet, node, now);
         else if (ownership_is_ours(node))
-            note_lifted(fleet, node, false, now);
+            note_lifted(fleet, node, slurm->gone_by_slurm, now);
         else if (forgotten)
             node->spared_at = 0;
         service_see(fleet, node, NULL, now);
@@ -211,14 +213,14 @@ void ownership_see_start(struct fleet *fleet, int64_t started_at, int64_t asked_
 }
 
 /* Another Reason stands where ours did. Returns whether the drain is still ours. */
-static bool is_still_ours(struct node *node, int64_t reason_time)
+static bool is_still_ours(const struct fleet *fleet, struct node *node, const struct slurm_row *row)
 {
     struct claim *claim = node->claim;
     const struct slurm_view *slurm = &node->slurm;
     if (!*slurm->reason || is_same_reason(slurm->reason, claim->former_reason))
         return true;
-    bool is_older = former_claim_shown(node, reason_time);
-    if (!is_older && !is_slurms_own(slurm))
+    bool is_older = former_claim_shown(node, row->reason_time);
+    if (!is_older && !is_slurms_own(slurm, text_is(row->reason_user, fleet->settings.slurm_user)))
         return false;
     xreplace(&claim->former_reason, slurm->reason);
     claim->lost |= is_older && claim->by; /* the policy renews only its own Reasons */
@@ -227,9 +229,16 @@ static bool is_still_ours(struct node *node, int64_t reason_time)
     return true;
 }
 
-static void reconcile(struct fleet *fleet, struct node *node, int64_t reason_time, bool by_slurm,
-                      int64_t now)
+void ownership_note_reboot(struct node *node)
 {
+    node->claim->reboot_seen = node->unsaved = true;
+    node->repaired_at = MAX(node->repaired_at, node->claim->made_at); /* a crash may have lost it */
+}
+
+static void reconcile(struct fleet *fleet, struct node *node, const struct slurm_row *row,
+                      bool by_slurm, int64_t now)
+{
+    int64_t reason_time = row->reason_time;
     struct claim *claim = node->claim;
     const struct slurm_view *slurm = &node->slurm;
     bool drained = slurm->flags & (SLURM_DRAIN | SLURM_FAIL);
@@ -241,17 +250,17 @@ static void reconcile(struct fleet *fleet, struct node *node, int64_t reason_tim
         claim->reason_time = MAX(claim->reason_time, reason_time);
     } else if (!claim->owned) {
         if (plainly && claim->lost && former_claim_shown(node, reason_time))
-            claim->owned = is_still_ours(node, reason_time);
+            claim->owned = is_still_ours(fleet, node, row);
         else if (claim->lost ? drained || claim->lifting_at : now - claim->made_at >= LATE_EFFECT)
             ownership_drop(node);
         return;
     } else if (!drained) {
-        if (claim->lifting_at || by_slurm)
+        if (claim->lifting_at)
             note_lifted(fleet, node, by_slurm, now);
         else
-            note_vanished(fleet, node, now);
+            note_vanished(fleet, node, by_slurm, now);
         return;
-    } else if (!plainly || !is_still_ours(node, reason_time)) {
+    } else if (!plainly || !is_still_ours(fleet, node, row)) {
         fleet_record(fleet, ownership_event(node, "release", NULL, now),
                      "the drain is now someone else's: %s", slurm->reason);
         ownership_drop(node);
@@ -260,7 +269,7 @@ static void reconcile(struct fleet *fleet, struct node *node, int64_t reason_tim
     if (claim->reboots && !claim->reboot_seen && slurm->flags & SLURM_REBOOT) {
         fleet_record(fleet, ownership_event(node, "reboot", "shealth", now),
                      "Slurm reboots it for: %s", claim->summary);
-        claim->reboot_seen = node->unsaved = true;
+        ownership_note_reboot(node);
     }
     if (claim->lifting_at && now - claim->lifting_at >= LATE_EFFECT) {
         claim->lifting_at = 0;
@@ -302,7 +311,7 @@ void ownership_see(struct fleet *fleet, struct node *node, const struct slurm_ro
     bool by_person = !by_slurm && !(slurm->reason && text_after(slurm->reason, "NHC:"));
     if (ownership_is_theirs(node) && !(flags & (SLURM_DRAIN | SLURM_FAIL)) && by_person) {
         ownership_defer_to_person(fleet, node, now);
-        note_vanished(fleet, node, now);
+        note_vanished(fleet, node, false, now);
     }
     if (flags & (SLURM_DRAIN | SLURM_FAIL)) {
         slurm->drained_at = read_at;
@@ -321,7 +330,7 @@ void ownership_see(struct fleet *fleet, struct node *node, const struct slurm_ro
         text_clean(slurm->reason);
     }
     if (node->claim && !node->claim->observed_only)
-        reconcile(fleet, node, row->reason_time, by_slurm, now);
+        reconcile(fleet, node, row, by_slurm, now);
     if (ownership_is_theirs(node) && node->former_claims.count)
         reclaim(fleet, node, row->reason_time, now);
 }

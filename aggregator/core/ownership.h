@@ -10,6 +10,8 @@
 #include "aggregator/core/fleet.h"
 
 #define REASON_PREFIX "shealth: "
+/* A request that timed out can still take effect, when a frozen slurmctld thaws. */
+#define LATE_EFFECT (10 * MINUTE)
 enum { REASON_SIZE = 200 }; /* Slurm's accounting keeps 255 bytes, and Slurm appends some */
 
 enum {
@@ -67,6 +69,8 @@ void ownership_done(struct fleet *fleet, struct change *change, int64_t now);
 /* Carries the change out in observe mode: in the claim and the history alone. */
 void ownership_observe_only(struct fleet *fleet, struct change *change, int64_t now);
 void ownership_drop(struct node *node);
+/* The reboot that we asked for is under way, or over. */
+void ownership_note_reboot(struct node *node);
 
 /* Keeps a copy of the claim, which is about to end or to change its Reason. */
 void ownership_remember(struct node *node);

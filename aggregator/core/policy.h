@@ -90,9 +90,8 @@ struct decision lift_rules_decide(struct fleet *fleet, struct node *node, int64_
 int64_t lift_rules_delay(const struct fleet *fleet, const struct claim *claim);
 
 bool repair_is_under_way(const struct node *node, int64_t now);
-/* A decision with STANDING_FINE if no reboot is to come for this failure. */
-struct decision repair_decide(struct fleet *fleet, struct node *node, const struct finding *failure,
-                              int64_t now);
+/* A decision with STANDING_FINE if no reboot is to come for the cause of the drain. */
+struct decision repair_decide(struct fleet *fleet, struct node *node, int64_t now);
 /* Why a failure with Repair=reboot gets none, or NULL. */
 const char *repair_refusal(const struct fleet *fleet, const struct node *node,
                            const struct finding *failure, int64_t now);
@@ -117,6 +116,7 @@ struct order {
     const char *by;
     unsigned incident;
     bool force;
+    int64_t given_at; /* it may have waited long since; 0 if not */
 };
 struct ruling {
     enum verb verb;

@@ -47,20 +47,20 @@ static void store_evidence(struct fleet *fleet, struct node *node, int64_t now)
                          "before the reboot: %s (%s)", finding->summary, finding->detail);
 }
 
-struct decision repair_decide(struct fleet *fleet, struct node *node, const struct finding *failure,
-                              int64_t now)
+struct decision repair_decide(struct fleet *fleet, struct node *node, int64_t now)
 {
     const struct slurm_view *slurm = &node->slurm;
-    vec_each (finding, &node->findings)
-        if (!failure->reboot && finding->reboot && finding->confirmed &&
-            policy_counts(fleet, node, finding))
-            failure = finding;
-    if (!failure->reboot || !failure->confirmed || !policy_counts(fleet, node, failure) ||
-        repair_refusal(fleet, node, failure, now))
+    struct finding *failure = node_cause(node);
+    if (!failure || !failure->reboot || !failure->confirmed ||
+        !policy_counts(fleet, node, failure) || repair_refusal(fleet, node, failure, now))
         return stay(STANDING_FINE, NULL, 0);
     bool too_soon = node->claim->reboots && now - node->repaired_at < 2 * fleet->settings.timeout;
     if (slurm->flags & (SLURM_BUSY | SLURM_HAS_JOBS) || !fleet->warm || too_soon ||
         fleet->rebooting >= fleet->settings.max_repairs)
+        return stay(STANDING_REBOOT_WAITS, failure, 0);
+    /* It may have become the cause by a new Reason, for which nobody was asked. */
+    if (failure->scope == SCOPE_SHARED &&
+        opinion_on(fleet, node, failure, now) != STANDING_DRAINING)
         return stay(STANDING_REBOOT_WAITS, failure, 0);
     if (node->recorded != STANDING_REBOOTING)
         store_evidence(fleet, node, now);

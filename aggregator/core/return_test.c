@@ -4,6 +4,7 @@
 #include "aggregator/core/policy.h"
 #include "common/text.h"
 
+#define READ_PATIENCE (2 * MINUTE)
 enum { MAX_TRIES = 3 }; /* a test may be what crashes the node */
 
 /* An agent of release 1.0.0 skips such a line, so only the controller's file can tell. */
@@ -56,17 +57,18 @@ static void begin(struct fleet *fleet, struct node *node, int64_t now)
 
 enum standing return_test_pursue(struct fleet *fleet, struct node *node, int64_t now)
 {
-    const struct test_record *test = &node->claim->test;
+    struct test_record *test = &node->claim->test;
     const struct contact *contact = &node->contact;
     bool begun = test->id && (contact->test_asked || contact->running_test == test->id);
-    if (return_test_standing(fleet, node) != STANDING_TESTING || begun)
-        return return_test_standing(fleet, node);
+    bool due = return_test_standing(fleet, node) == STANDING_TESTING && !begun;
     /* It may have been resumed, and given a job, since it was last read. */
-    if (now - node->slurm.read_at > SECOND) {
-        node->slurm.wanted_at = now;
+    if (due && (!test->due_at || now - test->due_at > READ_PATIENCE))
+        test->due_at = node->slurm.wanted_at = now;
+    if (due && node->slurm.read_at < test->due_at)
         return STANDING_TESTING;
-    }
-    begin(fleet, node, now);
+    test->due_at = 0;
+    if (due)
+        begin(fleet, node, now);
     return return_test_standing(fleet, node);
 }
 

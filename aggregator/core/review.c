@@ -106,6 +106,8 @@ static bool is_warm(const struct fleet *fleet, int64_t now)
 static bool is_overtaken(const struct fleet *fleet, const struct node *node)
 {
     const struct finding *cause = node_cause(node);
+    if (!is_in_table(node) || !node->contact.live) /* after a start, its modes are not yet known */
+        return ownership_is_theirs(node);
     return ownership_is_theirs(node) || (cause && mode_enforces(fleet, node, cause)) ||
            drain_rules_has_real_cause(fleet, node);
 }

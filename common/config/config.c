@@ -193,7 +193,6 @@ int config_read(struct config *config, const char *path, struct err *err)
             strings_add(&config->problems, *problem);
     if (config->file.skipped.count)
         misconfigure(config, "all");
-    config->bad_settings = config->problems.count;
     vec_each (line, &config->file.lines) {
         struct err problem;
         if (add_line(config, line, &problem) == 0)
@@ -201,8 +200,6 @@ int config_read(struct config *config, const char *path, struct err *err)
         err_wrap(&problem, "%s:%u", line->file, line->number);
         if (config->problems.count < MAX_PROBLEMS)
             strings_add(&config->problems, problem.text);
-        /* A check that was to be observed would be enforced without its line. */
-        config->bad_settings |= !kv_is(line, "Check") || strcasestr(line->rest, "Mode");
         if (strcasestr(line->rest, "=resume"))
             misconfigure(config, "resume");
     }

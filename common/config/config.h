@@ -20,7 +20,6 @@ struct config {
     struct checks checks; /* every Check= line, for whichever nodes */
     VEC(struct partition_line) partitions;
     struct strings problems; /* "FILE:LINE: cause" */
-    bool bad_settings;       /* some of them are about more than a check's own keys */
     /* What they may be about: checks' names or types, "all", or "resume" for a test of return.
      * "config" is there if there is any. */
     struct strings misconfigured;

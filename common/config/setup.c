@@ -32,7 +32,6 @@ static struct setup *read_files(const char *config_path, bool runs_programs)
     if (setup->config_unreadable) {
         strings_add(&setup->config.problems, err.text);
         strings_add(&setup->config.misconfigured, "all");
-        setup->config.bad_settings = true;
     }
 
     const char *slurm_path = config_text(&setup->config, "SlurmConf");

@@ -96,7 +96,7 @@ INCIDENTS='.incidents[] | "\(.id) \(.check) \(.nodes) \(.common | join(", "))"'
 @test "shared: full disks leave a quarter of the budget to other faults" {
     cluster_start --nodes 5 --conf MaxDrained=4 --conf "$(site_check)"
     each n1 n2 n3 n4 -- fill /tmp
-    wait_until 30 prints 'budget drained drained drained' status_says '[.nodes[].action.code] | sort | join(" ")'
+    wait_until 30 prints 'budget drained drained drained none' status_says '[.nodes[].action.code] | sort | join(" ")'
     spoil n5
     wait_until 20 is_drained n5
 }

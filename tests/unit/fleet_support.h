@@ -13,6 +13,7 @@ enum { MOST_NODES = 40 };
 
 static struct fleet fleet;
 static int64_t now;
+static bool have_tests; /* of return */
 /* What each node's agent would report; change it, then call report(). */
 static Shealth__Result results[MOST_NODES + 1][CHECKS];
 
@@ -29,6 +30,8 @@ static inline void report(int number)
     Shealth__Report message = SHEALTH__REPORT__INIT;
     message.results = pointers;
     message.n_results = CHECKS;
+    Shealth__ReturnTest test = SHEALTH__RETURN_TEST__INIT;
+    message.return_test = have_tests ? &test : NULL;
     evidence_report(&fleet, node(number), &message, ++now);
 }
 
@@ -45,7 +48,7 @@ static inline void identify(int number, const char *host, bool resident, const c
 static inline void slurm_showed(int number, const char *state, const char *reason, int64_t read_at,
                                 int64_t answered_at)
 {
-    ownership_see(&fleet, node(number), &(struct slurm_row){"", state, reason}, read_at,
+    ownership_see(&fleet, node(number), &(struct slurm_row){"", state, reason, "slurm"}, read_at,
                   answered_at);
 }
 
@@ -68,8 +71,10 @@ static inline void set_up_fleet(int count)
                         {"dns", "dns: names not found", SCOPE_SHARED}};
     fleet_free(&fleet);
     now = clock_steady() - 7 * DAY;
+    have_tests = false;
     fleet.settings = (struct settings){.enforce = true,
                                        .returns_to_service = true,
+                                       .slurm_user = "slurm",
                                        .interval = 30 * SECOND,
                                        .hook_interval = 5 * MINUTE,
                                        .timeout = 5 * SECOND,

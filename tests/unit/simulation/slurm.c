@@ -34,6 +34,7 @@ static void set_reason(struct host *host, const char *reason, enum owner owner)
 {
     text_copy(host->record.reason, sizeof host->record.reason, reason);
     host->record.owner = owner;
+    host->record.reason_user = "root";
     host->record.reason_time = *reason ? world.now / SECOND * SECOND : 0;
 }
 
@@ -241,8 +242,10 @@ static void continue_power_change(struct host *host)
 void slurm_refuse_registration(struct host *host)
 {
     trace(host, "invalid registration", "");
-    if (!world.old_slurm || !(host->record.flags & SLURM_DRAIN))
+    if (!world.old_slurm || !(host->record.flags & SLURM_DRAIN)) {
         set_reason(host, "Low RealMemory", host->claimed ? UNCLEAR : STRANGER);
+        host->record.reason_user = "slurm";
+    }
     change_flags(host, SLURM_DRAIN | SLURM_INVALID_REG, 0);
 }
 
@@ -347,6 +350,7 @@ static void answer_read(struct call *call)
         rows[count++] = (struct slurm_row){host->name,
                                            states[i],
                                            call->records[i].reason,
+                                           .reason_user = call->records[i].reason_user,
                                            .reason_time = call->records[i].reason_time,
                                            .partitions = i < SMALL_START ? "big"
                                                          : i < BIG_END   ? "small,big"

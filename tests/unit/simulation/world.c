@@ -45,5 +45,6 @@ void world_create(void)
         host->powered = true;
     }
     world.slurm_started_at = world.now - HOUR;
+    text_copy(world.settings.slurm_user, sizeof world.settings.slurm_user, "slurm");
     daemon_create();
 }

@@ -35,6 +35,7 @@ struct record {
     enum owner owner; /* who wrote the reason */
     char reason[512];
     int64_t reason_time;
+    const char *reason_user;
 };
 
 struct slot {
