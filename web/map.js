@@ -63,12 +63,13 @@ function crowded(groups, total, width, height) {
   const troubled = groups.filter(group => group.troubles.length).sort(worstFirst);
   const worst = troubled.slice(0, 2 * fitAcross(width, ENLARGED_PIXELS));
   const pixels = pixelsFor(total, 0.7 * width * (height - (worst.length ? 130 : 0)), 4);
+  const outlined = troubled.length < groups.length / 3; // or the outlines would hide the cells
   const columns = group => Math.ceil(Math.sqrt(2 * Math.max(group.cells.length, total / groups.length)));
   return [
     worst.length > 0 && h('div.map', worst.map(group => withCells(group, width, ENLARGED_PIXELS))),
     troubled.length > worst.length && h('p.note', `The worst ${worst.length} of ${number(troubled.length)} with a node in trouble.`),
     h('div.map.small', {'aria-hidden': 'true'}, groups.map(group =>
-      h(`a${group.troubles.length ? `.troubled.${group.troubles[0][0]}` : ''}`,
+      h(`a${outlined && group.troubles.length ? `.troubled.${group.troubles[0][0]}` : ''}`,
         {href: group.href, tabindex: -1, 'data-tip': inWords(group)}, grid(group, columns(group), pixels)))),
   ];
 }

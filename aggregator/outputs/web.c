@@ -8,9 +8,9 @@
 #include <unistd.h>
 
 #include "aggregator/outputs/web_api.h"
+#include "aggregator/standby/standby.h"
 #include "common/text.h"
 #include "web/files.h"
-#include "aggregator/standby/standby.h"
 
 static struct context *context;
 static struct http_server *server;

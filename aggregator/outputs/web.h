@@ -3,5 +3,5 @@
 
 #include "aggregator/control/context.h"
 
-int web_start(struct context *context, struct err *err);
+int web_start(struct context *shared, struct err *err);
 void web_stop(void);

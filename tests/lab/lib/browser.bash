@@ -1,6 +1,6 @@
 # A real Chromium on the controller, driven through chromedriver's HTTP interface.
 
-LAB_WEB=http://localhost:9480
+export LAB_WEB=http://localhost:9480
 
 # _webdriver PATH [JSON]: prints the answer's value.
 _webdriver() {
