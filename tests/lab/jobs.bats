@@ -19,8 +19,8 @@ both_users_fail_on() {
 job_says() { shealth why --json --job "$1" | jq -r "$2"; }
 
 loses_few_of_100_jobs() {
-    break_unseen n2
-    submit_in_turns 100 "$LAB_JOB"
+    on n2 touch /etc/unseen-fault
+    submit_in_turns 100 'test ! -e /etc/unseen-fault && sleep 1'
     wait_until 240 queue_is_empty
     echo "# $(jobs_in_state FAILED) of 100 were lost" >&3
     is_drained n2 "$REASON"

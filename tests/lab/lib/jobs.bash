@@ -1,11 +1,5 @@
-# Black holes: a fault that only jobs see, and users' jobs that run into it.
+# Several users' jobs, and what shealth knows of them.
 # shellcheck disable=SC2016 # quoted scripts are expanded on the hosts
-
-# A job fails at once on a node that has this file, and otherwise takes a second.
-LAB_JOB='test ! -e /etc/unseen-fault && sleep 1'
-
-break_unseen() { on "$1" touch /etc/unseen-fault; }
-repair_unseen() { on "$1" rm /etc/unseen-fault; }
 
 # submit_as USER SCRIPT [SBATCH_OPTION...]: prints the job's id.
 submit_as() { on "$1@$LAB_CONSOLE" sbatch --parsable --output=/dev/null "${@:3}" --wrap="$2"; }
