@@ -105,6 +105,8 @@ const struct signature signatures[] = {
     /* slurmd and slurmstepd. The '/' leaves out the retries that 26.05 logs. */
     {"Could not open stdout file /", FAULT_JOB_OUTPUT, SUBJECT_PATH},
     {"Could not open stderr file /", FAULT_JOB_OUTPUT, SUBJECT_PATH},
+    {"Could not open stdout file '/", FAULT_JOB_OUTPUT, SUBJECT_PATH, .with = "creation failed"},
+    {"Could not open stderr file '/", FAULT_JOB_OUTPUT, SUBJECT_PATH, .with = "creation failed"},
     {"IO setup failed", FAULT_JOB_OUTPUT, SUBJECT_WRITER},
     {" prolog failed status=", FAULT_PROLOG, SUBJECT_WRITER},
     {" epilog failed status=", FAULT_PROLOG, SUBJECT_WRITER},
@@ -299,6 +301,7 @@ const struct signature signatures[] = {
 
     /* Deaths without a "fatal:". After the first two, the words are systemd's and the kernel's. */
     {"slurmd initialization failed", FAULT_DIED, ANY},
+    {"Unable to find node record for ", FAULT_DIED, ERROR}, /* slurmd exits, with no fatal: line */
     {"Assertion (", FAULT_DIED, ERROR},
     {"Main process exited, code=", FAULT_DIED, ANY, .with = " slurm"},
     {"Control process exited, code=", FAULT_DIED, ANY, .with = " slurm"},
@@ -340,6 +343,7 @@ const struct signature signatures[] = {
     {"Flags", FAULT_CONF_INVALID, TOPIC},
     {"Param", FAULT_CONF_INVALID, TOPIC},
     {"plugin", FAULT_PLUGIN, TOPIC, .holds = is_not_mpi},
+    {" context for ", FAULT_PLUGIN, TOPIC, .holds = is_not_mpi},
     {" list from ", FAULT_CONF_INVALID, TOPIC},
     {"Bad value", FAULT_CONF_INVALID, TOPIC},
     {"fatal: Invalid ", FAULT_CONF_INVALID, TOPIC},

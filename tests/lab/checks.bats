@@ -16,7 +16,7 @@ SPOOL=/var/spool/slurmd
         prints "n1 config controller disk:/ disk:/dev/shm disk:/tmp disk:$SPOOL dns launch mount:/shared munge port slurmd stuck" \
             jq -r '[.node] + ([.checks[].name] | sort) | join(" ")' <<<"$output"
     done
-    prints '' on n1 find /tmp /shared -mindepth 1
+    prints '' on n1 find /tmp /shared -mindepth 1 -path "${LAB_SLURM:-}" -prune -o -print
 }
 
 @test "checks: each fault of /tmp is named" {
@@ -194,10 +194,10 @@ END
 @test "checks: the port probe leaves slurmd's log clean, and sees a firewall" {
     cluster_start --slurm-only --nodes 1
     on n1 sh -c 'for i in $(seq 20); do shealth check || exit; done'
-    # A plain connection is logged, after any that came before it.
-    on n1 socat -u /dev/null TCP:n1:6818
-    wait_until 10 has_logged n1 slurmd 'service_connection'
-    prints 1 grep -c service_connection "$LAB/log/n1.slurmd"
+    # Nonsense is logged by every release, after any connection that came before it.
+    on n1 socat -u - TCP:n1:6818 <<<nonsense
+    wait_until 10 has_logged n1 slurmd 'message length|Invalid HTTP method'
+    not has_logged n1 slurmd 'Zero Bytes|onnection reset'
     on n1 nft 'table inet lab { chain input { type filter hook input priority 0; tcp dport 6818 drop; }; }'
     finds n1 'port fail port 6818 blocked'
 }

@@ -122,8 +122,7 @@ reaches_slurmd() {
 @test "lab: slurmrestd accepts the token" {
     export LAB_BACKEND=rest
     cluster_start --slurm-only --nodes 1
-    version=v0.0.40
-    [[ $(slurm_version) != 22.05* ]] || version=v0.0.38
+    version=$(rest_versions | tail -1)
     token=$(on slurm@ctl cat "$LAB_REST_TOKEN")
     run on ctl curl -fsS -H "X-SLURM-USER-NAME: slurm" -H "X-SLURM-USER-TOKEN: $token" \
         "http://127.0.0.1:6820/slurm/$version/nodes"

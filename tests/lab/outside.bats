@@ -124,12 +124,14 @@ load lib/lab
 
 # bats test_tags=slow
 @test "outside: a dynamic node's port is SlurmdPort, whatever a reconfigure makes of it" {
-    cluster_start --nodes 2 --no-agents --slurm NodeName=n1 --slurm MaxNodeCount=4 --slurm TreeWidth=65533
-    stop n2 slurmd || true
+    cluster_start --nodes 2 --no-agents --slurm MaxNodeCount=4 --slurm TreeWidth=65533
+    stop n2 slurmd
+    each ctl n1 n2 -- on sed -i 's/^NodeName=[^ ]*/NodeName=n1/' /etc/slurm/slurm.conf
+    restart ctl slurmctld
     start n2 slurmd -Z
-    wait_until 30 is_idle n2
+    wait_until 30 prints IDLE+DYNAMIC_NORM state_of n2
     scontrol reconfigure
-    wait_until 30 is_idle n2
+    wait_until 30 prints IDLE+DYNAMIC_NORM state_of n2
     restart ctl aggregator
     start n2 agent
     wait_until 30 prints ok check_status n2 port:outside

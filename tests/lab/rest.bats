@@ -26,7 +26,7 @@ drains_and_resumes() {
         prints '*cannot update nodes*' shealth status
         return
     fi
-    wait_until 20 has_logged ctl aggregator 'slurmrestd 24.11.*, API v0.0.42'
+    wait_until 20 has_logged ctl aggregator "slurmrestd $(slurm_version), API $(rest_versions | tail -1)"
     put ctl "$LAB_REST_TOKEN" <<<not.a.token
     wait_until 20 prints '*the token is refused*' trouble
     put_token slurm
@@ -45,10 +45,12 @@ drains_and_resumes() {
     reload_with CaFile=/tmp/cert.pem
     drains_and_resumes
 
+    local oldest
+    oldest=$(rest_versions | head -1)
     stop ctl slurmrestd
     spawn slurmrestd@ctl local env SLURM_JWT=daemon SLURMRESTD_SECURITY=disable_unshare_sysv,disable_unshare_files \
-        sh -c 'umask 0; exec slurmrestd -a rest_auth/jwt -s slurmctld -d v0.0.40 unix:/tmp/rest.socket'
+        sh -c "umask 0; exec slurmrestd -a rest_auth/jwt -s slurmctld -d $oldest unix:/tmp/rest.socket"
     reload_with SlurmRestUrl=unix:/tmp/rest.socket
-    wait_until 30 has_logged ctl aggregator 'API v0.0.40'
+    wait_until 30 has_logged ctl aggregator "API $oldest"
     drains_and_resumes
 }

@@ -78,3 +78,11 @@ submit_job() {
 
 job_state() { squeue --noheader --states=all --jobs="$1" --format=%T; }
 job_node() { squeue --noheader --states=all --jobs="$1" --format=%N; }
+
+# The versions of the API that slurmrestd has, oldest first.
+rest_versions() {
+    case $(slurm_version) in
+    22.05*) echo v0.0.38 ;;
+    *) on slurmrestd@ctl slurmrestd -d list 2>&1 | grep -o 'v0\.0\.[0-9]*' | sort -u ;;
+    esac
+}
