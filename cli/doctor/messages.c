@@ -55,6 +55,7 @@ const struct signature signatures[] = {
     {"Security violation", FAULT_SLURM_USER, ERROR, "batch launch RPC"},
     {"Security violation", FAULT_SLURM_USER, ERROR, "kill_job("},
     {"Security violation", FAULT_SLURM_USER, ERROR, "REQUEST_PING"},
+    {"Security violation", FAULT_SLURM_USER, ERROR, "REQUEST_RECONFIGURE req"},
     {"Security violation", FAULT_SLURM_USER, ERROR, "NODE_REG"},
     {"Security violation", FAULT_SLURM_USER, ERROR, "_LAUNCH"},
     {"Security violation", FAULT_SLURM_USER, ERROR, "REQUEST_HEALTH_CHECK"},

@@ -101,6 +101,7 @@ static const struct {
     {"error: Security violation, batch launch RPC from uid 401", "slurm-user-differs"},
     {"error: Security violation: kill_job(7) from uid 401", "slurm-user-differs"},
     {"error: Security violation, REQUEST_PING from uid 401", "slurm-user-differs"},
+    {"error: Security violation: REQUEST_RECONFIGURE req from uid 401", "slurm-user-differs"},
     {"error: Security violation, NODE_REGISTER RPC from uid=401", "slurm-user-differs"},
     {"error: Security violation, REQUEST_BATCH_JOB_LAUNCH from uid 401", "slurm-user-differs"},
     {"error: Security violation, REQUEST_HEALTH_CHECK from uid 401", "slurm-user-differs"},
