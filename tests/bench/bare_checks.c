@@ -1,6 +1,6 @@
-/* The floor for `shealth check`: the system calls of the six core checks on a lab node, with no
+/* The floor for `shealth check`: the system calls of the default checks on a lab node, with no
  * configuration, deadline, isolation or output. The arguments are the names to resolve, this
- * node's first. */
+ * node's first and the controller's last. */
 #include <assert.h>
 #include <fcntl.h>
 #include <linux/inet_diag.h>
@@ -17,7 +17,7 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
-enum { SLURMD_PORT = 6818 };
+enum { SLURMCTLD_PORT = 6817, SLURMD_PORT = 6818 };
 
 static char buffer[65536];
 
@@ -56,16 +56,28 @@ static void slurmd(void)
     close(fd);
 }
 
-static void port(const char *node)
+static void port(const char *node, uint16_t number)
 {
     struct sockaddr_in address = resolve(node);
-    address.sin_port = htons(SLURMD_PORT);
+    address.sin_port = htons(number);
     struct pollfd wanted = {socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK, 0), POLLOUT};
     setsockopt(wanted.fd, IPPROTO_TCP, TCP_QUICKACK, &(int){0}, sizeof(int));
     setsockopt(wanted.fd, SOL_SOCKET, SO_LINGER, &(struct linger){1, 0}, sizeof(struct linger));
     (void)connect(wanted.fd, (struct sockaddr *)&address, sizeof address);
     assert(poll(&wanted, 1, 1000) == 1 && wanted.revents == POLLOUT);
     close(wanted.fd);
+}
+
+static void launch(void)
+{
+    static const char *const files[] = {"status", "cmdline", "maps", "limits"};
+    long pid = strtol(slurp("/run/slurmd.pid"), NULL, 10);
+    for (size_t i = 0; i < sizeof files / sizeof *files; i++) {
+        char path[64];
+        snprintf(path, sizeof path, "/proc/%ld/%s", pid, files[i]);
+        slurp(path);
+    }
+    assert(access("/usr/sbin/slurmstepd", X_OK) == 0);
 }
 
 static void munge(void)
@@ -103,7 +115,9 @@ static void mounted(const char *path)
 int main(int argc, char **argv)
 {
     slurmd();
-    port(argv[1]);
+    port(argv[1], SLURMD_PORT);
+    port(argv[argc - 1], SLURMCTLD_PORT);
+    launch();
     munge();
     disk("/tmp");
     disk("/var/spool/slurmd");

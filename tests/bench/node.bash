@@ -167,7 +167,7 @@ bench_agent() {
     awake=$(awk -F, '$2 + 0 > 0' "$LAB/run/cpu" | wc -l)
     pss=$(_pss_mib n1 agent)
     figure 'agent and workers, PSS' "$pss MiB" "node_exporter $(_pss_mib n2 exporter) MiB" '3 MiB' "$pss <= 3"
-    figure 'agent and all that it starts, CPU' "$cpu%" '' '0.01% of a core' "$cpu <= 0.01"
+    figure 'agent and all that it starts, CPU' "$cpu%" '' '0.02% of a core' "$cpu <= 0.02"
     # A round has two parts: the local checks on the boundary, and the shared ones in their turn.
     figure 'agent, seconds in which it ran at all' "$awake of $window" '' 'two a round' \
         "$awake <= 2 * ($window / 30 + 1)"
