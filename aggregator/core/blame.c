@@ -44,10 +44,10 @@ static bool is_convincing(const struct complaint *first, const struct complaint 
     return first->about && end - first >= MIN_OBSERVERS && any_sound;
 }
 
-static void blame_records(struct fleet *fleet, int64_t now)
+static void blame_records(struct fleet *fleet, const struct nodes *concerned, int64_t now)
 {
     complaints all = {0};
-    vec_each (node, &fleet->troubled)
+    vec_each (node, concerned)
         vec_each (finding, &(*node)->findings)
             if ((*node)->contact.live && finding->peers && finding->status != HEALTH_OK)
                 gather_complaints(fleet, finding, &all);
@@ -71,7 +71,7 @@ static void blame_records(struct fleet *fleet, int64_t now)
     vec_each (node, &blamed)
         evidence_from_controller(fleet, *node, CHECK_RECORD, &record, now, now);
     free(blamed.items);
-    vec_each (node, &fleet->troubled) {
+    vec_each (node, concerned) {
         const struct finding *finding = node_finding_named(*node, CHECK_RECORD);
         if (finding && finding->asked_at != now && fleet->warm)
             evidence_withdraw(fleet, *node, CHECK_RECORD, now);
@@ -89,12 +89,12 @@ static bool is_near(int64_t a, int64_t b)
     return imaxabs(a - b) <= SKEW_TOLERANCE;
 }
 
-static void blame_clock(struct fleet *fleet, int64_t now)
+static void blame_clock(struct fleet *fleet, const struct nodes *concerned, int64_t now)
 {
     /* Boyer and Moore's majority vote finds the usual skew, if there is one. */
     int64_t skew = 0;
     size_t lead = 0, alike = 0, runners = 0;
-    vec_each (node, &fleet->troubled) {
+    vec_each (node, concerned) {
         const struct finding *finding = wrong_clock(*node);
         if (!finding)
             continue;
@@ -102,13 +102,13 @@ static void blame_clock(struct fleet *fleet, int64_t now)
         lead += is_near(skew, (*node)->contact.skew) ? 1 : SIZE_MAX;
         runners = finding->check->runners;
     }
-    vec_each (node, &fleet->troubled)
+    vec_each (node, concerned)
         alike += wrong_clock(*node) && is_near(skew, (*node)->contact.skew);
     struct result notice = {0};
     if (alike >= MIN_OBSERVERS && alike * 100 >= runners * CLOCK_PERCENT) {
         result_set(&notice, HEALTH_WARN, "the controller's clock is off", "%s %s all %zu nodes",
                    units_duration(imaxabs(skew)).text, skew > 0 ? "behind" : "ahead of", alike);
-        vec_each (node, &fleet->troubled)
+        vec_each (node, concerned)
             if (wrong_clock(*node) && is_near(skew, (*node)->contact.skew))
                 wrong_clock(*node)->excused = true;
     }
@@ -116,11 +116,21 @@ static void blame_clock(struct fleet *fleet, int64_t now)
     fleet_notice(fleet, "clock", &notice, now);
 }
 
+/* One pass picks the few nodes for the others: the findings of a large fleet fit in no cache. */
 void blame_review(struct fleet *fleet, int64_t now)
 {
-    vec_each (node, &fleet->troubled)
-        vec_each (finding, &(*node)->findings)
+    struct nodes concerned = {0};
+    vec_each (node, &fleet->troubled) {
+        bool concerns = false;
+        vec_each (finding, &(*node)->findings) {
             finding->excused = false;
-    blame_records(fleet, now);
-    blame_clock(fleet, now);
+            concerns |= finding->status != HEALTH_OK &&
+                        (finding->peers || finding->check->origin != ORIGIN_AGENT);
+        }
+        if (concerns)
+            vec_push(&concerned, *node);
+    }
+    blame_records(fleet, &concerned, now);
+    blame_clock(fleet, &concerned, now);
+    free(concerned.items);
 }
