@@ -13,7 +13,8 @@
 #define CHANCE 0.01 /* of a false suspect on any one day */
 
 enum {
-    /* Of the user's latest jobs elsewhere, at least three and four fifths must have completed. */
+    /* Of the user's latest jobs elsewhere, four fifths must have completed, and at least three
+     * unless one is a sibling. */
     WITNESSES = 10,
     MIN_COMPLETED = 3,
     MIN_RUNS = 3, /* of failures by chance; fewer give no rate */
@@ -135,8 +136,10 @@ static bool fails_several_users(const struct job_node *node)
 
 /* Two black holes would excuse each other. So a failure on a node that fails everybody is not held
  * against a user whose jobs have gone on completing since. */
-static bool succeeds_elsewhere(const struct job_user *user, const struct job_node *node, int64_t at)
+static bool succeeds_elsewhere(const struct job_failure *failure, const struct job_node *node)
 {
+    const struct job_user *user = failure->user;
+    int64_t at = failure->end;
     size_t completed = 0, failed = 0;
     for (size_t i = user->jobs.count; i-- > 0 && completed + failed < WITNESSES;) {
         const struct user_job *job = &user->jobs.items[i];
@@ -147,7 +150,7 @@ static bool succeeds_elsewhere(const struct job_user *user, const struct job_nod
         else if (!completed || !fails_several_users(job->node))
             failed++;
     }
-    return completed >= MIN_COMPLETED && completed >= 4 * failed;
+    return completed >= (failure->has_sibling ? 1 : MIN_COMPLETED) && completed >= 4 * failed;
 }
 
 /* Earlier successes cannot tell a bad node from a script that has just been broken. This can. */
@@ -174,9 +177,9 @@ static bool judge(struct job_node *node, const struct job_user *user, int64_t si
         if (failure->user != user)
             continue;
         const struct job_failure before = *failure;
-        if (failure->end >= since)
-            failure->counts = succeeds_elsewhere(user, node, failure->end);
         failure->has_sibling = before.has_sibling || has_sibling(failure, node);
+        if (failure->end >= since)
+            failure->counts = succeeds_elsewhere(failure, node);
         changed |= failure->counts != before.counts || failure->has_sibling != before.has_sibling;
     }
     return changed;

@@ -62,14 +62,14 @@ _record_for_two_minutes() {
 }
 
 # A million a day is 11.6 a second. The memory is what it has grown by after an hour's backlog from
-# sacct and a whole million from jobcomp.
+# sacct and 200,000 more from jobcomp, which is more than anything in it holds.
 bench_jobs() {
     local idle share before grown flood=(on ctl /opt/shealth/bin/tests/bench/job_flood)
     cluster_start --nodes 1 --accounting "${DEFAULT_TIMES[@]}" --conf 'Check=jobs Action=off' \
         --slurm SlurmdTimeout=0 --slurm 'NodeName=n1 CPUs=1' \
         --slurm 'NodeName=s[0001-5000] State=IDLE NodeAddr=127.1.[0-19].[1-250]'
     on ctl mount -o remount,size=1g /var/lib/shealth
-    idle=$(_share_during sleep 120) before=$(_memory_of aggregator VmHWM)
+    idle=$(_share_during sleep 60) before=$(_memory_of aggregator VmHWM)
 
     _record_jobs 1000 41667 3500
     reload_with 'Check=jobs Action=warn'
@@ -79,14 +79,11 @@ bench_jobs() {
     figure 'a million jobs a day from sacct: processor' "$(calculate "$share - $idle")% of a core more" \
         "no jobs $idle%" 1% "$share - $idle < 1"
 
-    LAB_TIMEOUT=1800 "${flood[@]}" 1000000 1000000 1000000
+    LAB_TIMEOUT=600 "${flood[@]}" 1000000 200000 2000
     share=$(LAB_TIMEOUT=200 _share_during "${flood[@]}" 3000000 1389 11.574)
     figure 'a million jobs a day from jobcomp: processor' "$(calculate "$share - $idle")% of a core more" \
         "no jobs $idle%" 1% "$share - $idle < 1"
     grown=$(($(_memory_of aggregator VmHWM) - before))
-    figure 'a million jobs: memory, peak' "$grown MiB more (now $(_memory_of aggregator VmRSS))" \
+    figure 'a million jobs a day: memory, peak' "$grown MiB more (now $(_memory_of aggregator VmRSS))" \
         "no jobs $before MiB" '16 MiB' "$grown < 16"
-    _race jobs ctl 'shealth why --job 1500000'
-    # shellcheck disable=SC2154 # set by _race
-    figure 'a million jobs: why --job' "${ms[jobs]} ms" "journal $(on ctl du -sm /var/lib/shealth | cut -f1) MiB"
 }

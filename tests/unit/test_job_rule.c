@@ -57,6 +57,8 @@ static void nodes_are_blamed_only_for_what_succeeds_elsewhere(void **state)
         {"the second user has none", GOOD "a1- a1- a1- c1-", "1:warn"},
         {"nobody has any", "a1- b1- a1- b1-", ""},
         {"too few", "a7+ a8+ b7+ b8+ a1- b1- a1-", ""},
+        {"one each that began with them", "a1- b1- a1- a7+ b7+", "1:drain"},
+        {"and one that failed", "a1- b1- a1- a8- b9- a7+ b7+", ""},
         {"only on the same node", "a1+ a1+ a1+ b1+ b1+ b1+ a1- b1- a1-", ""},
         {"over an hour old", GOOD "~3600 a1- b1- a1-", ""},
         {"in the minute after", "a1- b1- a1- " GOOD, "1:drain"},
