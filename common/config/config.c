@@ -280,6 +280,7 @@ uint64_t config_digest(const struct config *config)
 {
     uint64_t digest = digest_values(0, &config->values, "Interval,Timeout,Grace,OnIncident");
     vec_each (check, &config->checks)
-        digest = digest_values(text_hash(digest, check->type->name), &check->values, NULL);
+        if (!check->type->by_aggregator)
+            digest = digest_values(text_hash(digest, check->type->name), &check->values, NULL);
     return config->found ? digest | 1 : 0;
 }

@@ -223,6 +223,8 @@ loses_few_of_100_jobs() {
     prints '*shealth doctor*' shealth jobs
     prints '*skipped*JobCompType=jobcomp/script*slurmdbd*' shealth doctor
     reload_with 'Check=jobs Action=drain'
+    shealth recheck n1 # no node needs that line
+    holds_for 2 has_status n1 ok
     run -1 shealth doctor --json
     prints no-job-source jq -r '.findings[].name' <<<"$output"
 
