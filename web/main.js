@@ -44,11 +44,14 @@ async function ask(request, parameters = {}) {
 async function load(asked) {
   const {view, parameters} = asked, due = !(Date.now() - asked.loadedAt < (view.every ?? 0) * 1000);
   const requests = {cluster: ['overview'], ...due && view.asks(parameters)};
-  const replies = await Promise.all(Object.entries(requests).map(async ([key, request]) => [key, await ask(...request).catch(error => {
-    if (!view.optional?.includes(key)) throw error;
-    return error instanceof Refusal ? undefined : asked.replies[key];
-  })]));
-  Object.assign(asked.replies, Object.fromEntries(replies));
+  const replies = {};
+  // In turn, so that a page holds one of the aggregator's connections, not three.
+  for (const [key, request] of Object.entries(requests))
+    replies[key] = await ask(...request).catch(error => {
+      if (!view.optional?.includes(key)) throw error;
+      return error instanceof Refusal ? undefined : asked.replies[key];
+    });
+  Object.assign(asked.replies, replies);
   if (due) asked.loadedAt = Date.now();
   cluster = asked.replies.cluster;
 }

@@ -13,27 +13,31 @@ _store_outages() {
         INSERT INTO coverage VALUES ((unixepoch() - 366 * 86400) * 1000, unixepoch() * 1000, 0)"
 }
 
-# _time_report OPTION...: sets took to the median of five, in ms, and peak to the CLI's MiB.
+# _time_report OPTION...: sets took to the median of five, in ms, peak to the CLI's MiB, and
+# busy to the processor time of one, in the CLI and the aggregator.
 _time_report() {
+    local ticks
     rm -f "$LAB/run/times"
+    ticks=$(_ticks_of aggregator)
     for _ in {1..5}; do
-        on ctl time -a -o "$LAB/run/times" -f '%e %M' shealth report --json "$@" | jq -e '.outages >= 200000' >/dev/null
+        on ctl time -a -o "$LAB/run/times" -f '%e %M %U %S' shealth report --json "$@" | jq -e '.outages >= 200000' >/dev/null
     done
+    busy=$(awk -v ticks=$(($(_ticks_of aggregator) - ticks)) '{ s += $3 + $4 } END { printf "%.0f", s * 200 + ticks * 2 }' "$LAB/run/times")
     read -r took peak < <(sort -n "$LAB/run/times" | awk 'NR == 3 { printf "%.0f %.0f\n", $1 * 1000, $2 / 1024 }')
 }
 
 _measure_report() {
-    local took peak by before grown
+    local took peak busy by before grown
     on slurm@ctl sqlite3 -header /var/lib/shealth/shealth.db "SELECT node AS NodeName,
         datetime(began / 1000, 'unixepoch') AS TimeStart, datetime(ended / 1000, 'unixepoch') AS TimeEnd,
         'DRAIN' AS State, reason AS Reason FROM downtime" >"$LAB/run/events"
     for by in cause node; do
         _time_report --events "$LAB/run/events" --nodes 16000 --by $by
-        figure "200,000 outages by $by: from a file" "$took ms, $peak MiB" '' '1 s, 64 MiB' "$took <= 1000 && $peak <= 64"
+        figure "200,000 outages by $by: from a file" "$took ms, $peak MiB" "processor $busy ms" '1 s, 64 MiB' "$took <= 1000 && $peak <= 64"
         before=$(_memory_of aggregator VmRSS)
         _time_report --since 1y --by $by
         grown=$(($(_memory_of aggregator VmHWM) - before))
-        figure "200,000 outages by $by: from the aggregator" "$took ms, $grown MiB more than its $before" '' '1 s, 64 MiB' \
+        figure "200,000 outages by $by: from the aggregator" "$took ms, $grown MiB more than its $before" "processor $busy ms" '1 s, 64 MiB' \
             "$took <= 1000 && $grown <= 64"
     done
 }
@@ -90,5 +94,10 @@ bench_report() {
     _store_outages
     _measure_report
     _measure_map
+}
+
+bench_pages() {
+    swarm_start 16000 --conf WebListen=9480
+    _store_outages
     _measure_pages
 }

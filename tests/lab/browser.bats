@@ -39,6 +39,7 @@ map_fits_the_screen() {
     scontrol update NodeName=n4 State=DRAIN Reason="$markup"
     wait_until 30 page_shows '2 nodes are out of service' h1
     page_shows '/tmp full' .stack
+    wait_until 30 prints 1 on ctl sh -c 'ss -Htn state established sport = 9480 | wc -l'
     page_shows "$markup" .stack
     prints 0 in_page 'document.querySelectorAll("main img").length'
 
