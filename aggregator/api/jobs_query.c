@@ -217,8 +217,10 @@ static void on_counted(const char *error, void *owner)
         query->caller.refuse(query->caller.owner, error, false);
     else
         send_reply(query);
-    if (query->rationed)
-        admission_charge_query(resumed_at - (query->ended_at - query->began_at), clock_steady());
+    if (query->rationed) {
+        admission_charge_query(WORKER_STORE, query->began_at, query->ended_at);
+        admission_charge_query(WORKER_LOOP, resumed_at, clock_steady());
+    }
     json_decref(query->recent);
     tdestroy(query->rows_by_name, row_free);
     free(query->rows.items);

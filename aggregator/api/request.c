@@ -13,17 +13,17 @@ enum { SPARE_NAMES = 1024 }; /* in a selection, beyond twice the cluster: repeat
 static const struct handler {
     const char *command;
     request_handler *serve;
-    bool for_admins;
+    bool for_admins, reads_store;
 } handlers[] = {
     {"status", query_status},
-    {"why", query_why},
-    {"log", query_log},
-    {"top", query_top},
+    {"why", query_why, .reads_store = true},
+    {"log", query_log, .reads_store = true},
+    {"top", query_top, .reads_store = true},
     {"diff", query_diff},
-    {"jobs", query_jobs},
-    {"why-job", query_why_job},
+    {"jobs", query_jobs, .reads_store = true},
+    {"why-job", query_why_job, .reads_store = true},
     {"recheck", admin_recheck, true},
-    {"report", query_report},
+    {"report", query_report, .reads_store = true},
     {"overview", query_overview},
     {"map", query_map},
     {"drain", admin_drain, true},
@@ -80,7 +80,9 @@ static int authorise(struct request *request, const struct handler *handler, str
         return err_set(err, "PrivateData in slurm.conf hides the nodes from uid %u",
                        request->caller.uid);
     request->try_again =
-        !admission_may_query(request->now) || server_unread_bytes() > MAX_UNREAD_BYTES;
+        !admission_may_query(WORKER_LOOP, request->now) ||
+        (handler->reads_store && !admission_may_query(WORKER_STORE, request->now)) ||
+        server_unread_bytes() > MAX_UNREAD_BYTES;
     return request->try_again ? err_set(err, "the aggregator is busy with other queries; try again")
                               : 0;
 }
@@ -124,7 +126,7 @@ void request_serve(struct context *context, const struct caller *caller,
     if (dispatch(&request, &err) < 0)
         caller->refuse(caller->owner, err.text, request.try_again);
     if (!request.admin)
-        admission_charge_query(request.now, clock_steady());
+        admission_charge_query(WORKER_LOOP, request.now, clock_steady());
     free(request.nodes.items);
     context->wake();
 }

@@ -29,7 +29,7 @@ static void done(const char *error, void *owner)
 {
     AUTO_FREE struct query *query = owner;
     if (query->rationed)
-        admission_charge_query(query->began_at, query->ended_at);
+        admission_charge_query(WORKER_STORE, query->began_at, query->ended_at);
     if (error)
         query->caller.refuse(query->caller.owner, error, false);
     else

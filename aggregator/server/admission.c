@@ -17,7 +17,7 @@ static struct source {
     int64_t paid_at;
 } sources[2][SOURCES];
 static unsigned ordinary_guests;
-static int64_t munge_paid_at, queries_paid_at;
+static int64_t munge_paid_at, queries_paid_at[WORKER_COUNT];
 
 static bool spend(int64_t *paid_at, int64_t cost, int64_t now)
 {
@@ -56,12 +56,12 @@ bool admission_may_use_munge(const struct ticket *ticket, int64_t now)
     return ticket->privileged || spend(&munge_paid_at, MUNGE_COST, now);
 }
 
-bool admission_may_query(int64_t now)
+bool admission_may_query(enum worker worker, int64_t now)
 {
-    return spend(&queries_paid_at, 0, now);
+    return spend(&queries_paid_at[worker], 0, now);
 }
 
-void admission_charge_query(int64_t began, int64_t now)
+void admission_charge_query(enum worker worker, int64_t began, int64_t now)
 {
-    queries_paid_at = MAX(queries_paid_at, began) + QUERY_SHARE * (now - began);
+    queries_paid_at[worker] = MAX(queries_paid_at[worker], began) + QUERY_SHARE * (now - began);
 }

@@ -19,6 +19,8 @@ void admission_leave(const struct ticket *ticket);
 void admission_refund(const struct ticket *ticket);
 /* Whether one more credential may be put to munged for this caller. */
 bool admission_may_use_munge(const struct ticket *ticket, int64_t now);
-/* Queries by ordinary users share a quarter of the aggregator's time. */
-bool admission_may_query(int64_t now);
-void admission_charge_query(int64_t began, int64_t now);
+/* Queries by ordinary users share a quarter of the loop's time, and a quarter of the store's. The
+ * two are apart so that one long report does not shut everyone out of `status` and the page. */
+enum worker { WORKER_LOOP, WORKER_STORE, WORKER_COUNT };
+bool admission_may_query(enum worker worker, int64_t now);
+void admission_charge_query(enum worker worker, int64_t began, int64_t now);

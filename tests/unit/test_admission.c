@@ -51,9 +51,10 @@ static void test_a_source_that_calls_too_often_waits(void **state)
 
 static void test_queries_get_a_quarter_of_the_time(void **state)
 {
-    admission_charge_query(4 * DAY, 4 * DAY + 10 * SECOND);
-    assert_false(admission_may_query(4 * DAY + 30 * SECOND));
-    assert_true(admission_may_query(4 * DAY + 40 * SECOND));
+    admission_charge_query(WORKER_STORE, 4 * DAY, 4 * DAY + 10 * SECOND);
+    assert_false(admission_may_query(WORKER_STORE, 4 * DAY + 30 * SECOND));
+    assert_true(admission_may_query(WORKER_LOOP, 4 * DAY + 30 * SECOND));
+    assert_true(admission_may_query(WORKER_STORE, 4 * DAY + 40 * SECOND));
 }
 
 int main(void)
