@@ -41,8 +41,8 @@ _begin_top() { _repeat top; }
 _end_top() { _end_repeating; }
 _begin_fsync() {
     on ctl touch /run/stall-disk
-    _sample 'mute gpu --for 1h' 1 writes
-    _repeat mute gpu --for 1h
+    _sample 'mute gpu --for 1h -m slow' 1 writes
+    _repeat mute gpu --for 1h -m slow
 }
 _end_fsync() { on ctl rm /run/stall-disk && _end_repeating; }
 _begin_hang() { hang_mount ctl /conf && wait_until 60 _has_notice config-files; }
