@@ -11,7 +11,8 @@
 #include "common/text.h"
 
 #define SACCT_TIMEOUT MINUTE
-#define OVERLAP MINUTE /* slurmdbd may get jobs a little out of order */
+#define OVERLAP MINUTE      /* slurmdbd may get jobs a little out of order */
+#define SLICE (16 * MINUTE) /* of a backlog, which would take much memory if read at once */
 #define OWNER_PATIENCE (15 * SECOND)
 #define ENDED_STATES "--state=CD,F,NF,CA,TO,OOM,PR,RQ,BF,DL"
 /* However slow slurmdbd is, it works for us a small share of the time. */
@@ -23,6 +24,8 @@ static struct {
     int64_t began_at, rested_at;
     int64_t last_end;         /* of the jobs that sacct has shown */
     struct job_records batch; /* those not taken before, in the order in which they ended */
+    bool caught_up;
+    int64_t slice_end, read_until; /* of the present call, and the last; 0 if that had no slice */
     unsigned failures;
     /* sacct escapes nothing. A job's name could pose as other users' jobs, if it knew this. */
     char delimiter[sizeof "|0123456789abcdef|"];
@@ -135,6 +138,9 @@ static bool ask_for_owners(struct context *context)
 
 static void note_outcome(struct context *context, const char *error)
 {
+    poller.caught_up = !error && !poller.slice_end;
+    if (!error)
+        poller.read_until = poller.slice_end;
     poller.failures = error ? poller.failures + 1 : 0;
     if (!error)
         context_notice(context, "sacct", HEALTH_OK, "sacct answers", "%s", "");
@@ -167,10 +173,14 @@ static int64_t period(const struct fleet *fleet, int64_t now)
 void sacct_tick(struct context *context, int64_t now)
 {
     const struct fleet *fleet = context->fleet;
-    if (poller.running || now < poller.rested_at || now - poller.began_at < period(fleet, now))
+    bool goes_on = poller.read_until && !poller.failures;
+    if (poller.running || now < poller.rested_at ||
+        (!goes_on && now - poller.began_at < period(fleet, now)))
         return;
     poller.began_at = now;
     if (!slurm_conf_uses_slurmdbd(&context->setup->slurm) || !jobs_are_wanted(fleet)) {
+        poller.caught_up = false;
+        poller.read_until = 0;
         context_notice(context, "sacct", HEALTH_OK, "sacct is not used", "%s", "");
         return;
     }
@@ -179,12 +189,16 @@ void sacct_tick(struct context *context, int64_t now)
     randombytes_buf(&secret, sizeof secret);
     text_format(poller.delimiter, sizeof poller.delimiter, "|%016" PRIx64 "|", secret);
     /* From the last job seen, not the last call: after an outage slurmdbd gets old jobs. */
-    int64_t age = MIN(MAX(clock_wall() - poller.last_end, 0) + OVERLAP, JOB_REPORT_LIFE);
+    int64_t wall_now = clock_wall();
+    int64_t age =
+        MIN(MAX(wall_now - MAX(poller.last_end, poller.read_until), 0) + OVERLAP, JOB_REPORT_LIFE);
+    poller.slice_end = !poller.caught_up && age > SLICE ? wall_now - age + SLICE : 0;
+    AUTO_FREE char *end =
+        xformat("--endtime=now%+" PRId64, (poller.slice_end ? SLICE - age : MINUTE) / SECOND);
     AUTO_FREE char *start = xformat("--starttime=now-%" PRId64, age / SECOND);
     AUTO_FREE char *delimiter = xformat("--delimiter=%s", poller.delimiter);
     const char *argv[] = {
-        "sacct",       "--local",    "--allusers", "--allocations",    "--duplicates",
-        "--parsable2", delimiter,    start,        "--endtime=now+60", ENDED_STATES,
-        "--format",    SACCT_FORMAT, NULL};
+        "sacct", "--local", "--allusers", "--allocations", "--duplicates", "--parsable2", delimiter,
+        start,   end,       ENDED_STATES, "--format",      SACCT_FORMAT,   NULL};
     slurm_command_run(context, argv, SACCT_TIMEOUT, NULL, on_output, context);
 }

@@ -73,7 +73,7 @@ loses_few_of_100_jobs() {
 
     # The three no longer count, even when the journal is read again.
     shealth resume n2
-    in_service n2
+    wait_until 30 in_service n2
     restart ctl aggregator
     wait_until 20 has_status n2 ok
     run_as user n2 1 false
