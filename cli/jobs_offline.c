@@ -24,6 +24,7 @@ struct suspect {
     struct job_verdict worst;
     json_t *jobs;
     int64_t cleared_at; /* 0 while the worst still stands */
+    bool would_drain;
 };
 
 struct study {
@@ -128,6 +129,7 @@ static void note_suspect(struct job_node *node, void *owner)
     }
     struct suspect *suspect = &study->suspects.items[at];
     suspect->cleared_at = verdict.suspect ? 0 : suspect->cleared_at ?: study->now;
+    suspect->would_drain |= job_verdict_may_drain(&verdict, DEFAULT_MIN_USERS);
     if (!verdict.suspect || !is_worse(verdict, suspect->worst))
         return;
     suspect->worst = verdict;
@@ -185,12 +187,11 @@ static json_t *describe(const struct study *study)
     vec_each (suspect, &study->suspects) {
         const struct job_verdict *worst = &suspect->worst;
         json_array_append_new(
-            suspects,
-            json_pack("{ss ss sI sI so so* sO}", "node", suspect->node->name, "status",
-                      job_verdict_may_drain(worst, DEFAULT_MIN_USERS) ? "fail" : "warn", "failed",
-                      (json_int_t)worst->failed, "users", (json_int_t)worst->users, "since",
-                      seconds_or_none(worst->since), "cleared_at",
-                      seconds_or_none(suspect->cleared_at), "job_ids", suspect->jobs));
+            suspects, json_pack("{ss ss sI sI so so* sO}", "node", suspect->node->name, "status",
+                                suspect->would_drain ? "fail" : "warn", "failed",
+                                (json_int_t)worst->failed, "users", (json_int_t)worst->users,
+                                "since", seconds_or_none(worst->since), "cleared_at",
+                                seconds_or_none(suspect->cleared_at), "job_ids", suspect->jobs));
     }
     return json_pack("{sI so so* so*}", "jobs", (json_int_t)study->jobs, "suspects", suspects,
                      "since", seconds_or_none(study->from), "until", seconds_or_none(study->now));

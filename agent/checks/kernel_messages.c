@@ -38,6 +38,11 @@ static const struct rule {
     {FATAL, "Fatal", "kernel error"},
     {WARNING, "Warn", "kernel warning"},
 
+    /* These begin with the name of a process, which may be any 15 bytes. */
+    {IGNORED, NULL, NULL,
+     "^.{1,15}(\\[[0-9]+\\]| \\([0-9]+\\)|/[0-9]+: | invoked oom-killer|: (page "
+     "allocation|vmalloc))"},
+
     /* Xid 154 and NVLink's 144 to 150 say how bad they are. The actions are NVML's. */
     {IGNORED, NULL, NULL, XID RECOVERY "0 "},
     {BY_XID_LIST, "FatalXids", "gpu Xid *", XID RECOVERY "[124] ", 3},

@@ -128,10 +128,15 @@ static void judge_container(struct launch *launch)
     const struct setup *setup = launch->probe->setup;
     CLEANUP(job_container_free)
     struct job_container container = job_container_read(&setup->slurm, &setup->node);
-    if (container.base_path)
-        launch_judge_base_path(launch, container.base_path);
+    if (!container.base_path)
+        return;
+    AUTO_FREE char *path = slurm_conf_sibling(&setup->slurm, "job_container.conf");
+    if (launch->slurmd.pid && launch_file_is_newer(launch, path))
+        launch->unread_by_slurmd = "job_container.conf";
+    launch_judge_base_path(launch, container.base_path);
     if (container.init_script)
         launch_judge_program(launch, NEEDED_BY_CONF, "InitScript", container.init_script, false);
+    launch->unread_by_slurmd = NULL;
 }
 
 static bool is_same_file(pid_t pid, const char *link, const char *path)
@@ -189,8 +194,9 @@ static void timed_out(const struct probe *probe, int64_t waited, struct result *
 {
     const struct launch_memory *memory = probe->memory;
     if (*memory->pending)
-        result_set(result, HEALTH_FAIL, "launch path hung", "%.*s: no answer for %s", SUMMARY_SIZE,
-                   memory->pending, units_duration(waited).text);
+        result_set(result, memory->pending_only_warns ? HEALTH_WARN : HEALTH_FAIL,
+                   "launch path hung", "%.*s: no answer for %s", SUMMARY_SIZE, memory->pending,
+                   units_duration(waited).text);
     else
         result_set(result, HEALTH_UNKNOWN, "launch not checked", "no answer for %s",
                    units_duration(waited).text);

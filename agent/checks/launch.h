@@ -13,6 +13,7 @@ struct node_lists {
 struct launch_memory {
     pid_t slurmd;
     char pending[SUMMARY_SIZE]; /* the file being examined; still set if that hung */
+    bool pending_only_warns;
     struct node_lists lists;
 };
 
@@ -20,9 +21,10 @@ struct launch {
     const struct probe *probe;
     struct launch_memory *memory;
     struct result *result;
-    struct slurmd slurmd; /* zeroed if it is not running */
-    char *program;        /* slurmd's file; NULL if only root may know */
-    bool replaced;        /* that file is no longer the one that runs */
+    struct slurmd slurmd;         /* zeroed if it is not running */
+    char *program;                /* slurmd's file; NULL if only root may know */
+    bool replaced;                /* that file is no longer the one that runs */
+    const char *unread_by_slurmd; /* the file now followed, if slurmd has an older one in mind */
 };
 
 enum need {
@@ -44,6 +46,7 @@ void launch_judge_base_path(struct launch *launch, const char *path);
 
 /* Whether slurm.conf has changed since slurmd started, and whether it is the file that it reads. */
 bool launch_conf_is_newer(const struct launch *launch);
+bool launch_file_is_newer(const struct launch *launch, const char *path);
 bool launch_conf_is_slurmds(const struct launch *launch);
 /* Its age, its memlock limit, and its Prologs and Epilogs. */
 void launch_judge_slurmd(const struct launch *launch);

@@ -13,6 +13,7 @@
 
 #include "agent/checks/launch.h"
 #include "agent/sys/mountinfo.h"
+#include "common/file.h"
 #include "common/text.h"
 #include "common/units.h"
 
@@ -28,6 +29,10 @@ bool launch_fault(struct launch *launch, enum need need, const char *summary,
     va_end(args);
     if (need == WANTED)
         return result_set(launch->result, HEALTH_WARN, summary, "%s", detail);
+    if (launch->unread_by_slurmd)
+        return result_set(launch->result, HEALTH_WARN, summary,
+                          "%s; jobs will fail once slurmd has read %s anew", detail,
+                          launch->unread_by_slurmd);
     if (need == NEEDED_BY_CONF && !launch_conf_is_slurmds(launch))
         return result_set(launch->result, HEALTH_WARN, summary,
                           "%s; slurmd reads another slurm.conf, so set SlurmConf=", detail);
@@ -38,8 +43,9 @@ bool launch_fault(struct launch *launch, enum need need, const char *summary,
 }
 
 /* 0 or an errno value. */
-static int look(struct launch *launch, const char *path, struct stat *status)
+static int look(struct launch *launch, enum need need, const char *path, struct stat *status)
 {
+    launch->memory->pending_only_warns = need == WANTED;
     text_copy(launch->memory->pending, sizeof launch->memory->pending, path);
     return stat(path, status) < 0 ? errno : 0;
 }
@@ -52,14 +58,14 @@ static bool is_absence(int code)
 bool launch_may_exist(struct launch *launch, const char *path)
 {
     struct stat status;
-    return !is_absence(look(launch, path, &status));
+    return !is_absence(look(launch, NEEDED, path, &status));
 }
 
 /* A refusal proves nothing: a file server may refuse root, and let the job's owner in. */
 static bool judge_presence(struct launch *launch, enum need need, const char *what,
                            const char *path, struct stat *status)
 {
-    int code = look(launch, path, status);
+    int code = look(launch, need, path, status);
     if (is_absence(code))
         launch_fault(launch, need, SUMMARY("%s missing", what), "%s: %s", path, strerror(code));
     else if ((code == EIO || code == ESTALE || code == ENOTCONN || code == ESHUTDOWN) &&
@@ -88,7 +94,9 @@ static bool is_roots_alone(const char *path, mode_t wanted)
 static int let_users_in(const char *path, struct err *err)
 {
     AUTO_FREE char *real = realpath(path, NULL);
-    if (is_roots_alone(path, S_IROTH | S_IXOTH))
+    char start[3] = "";
+    bool is_script = file_peek(start, sizeof start, "%s", path) && text_is(start, "#!");
+    if (is_roots_alone(path, is_script ? S_IROTH | S_IXOTH : S_IXOTH))
         return err_set(err, "only root may run it, and it runs as the job's owner");
     for (char *parent = real; parent && parent[1];)
         if (is_roots_alone(parent = dirname(parent), S_IXOTH))

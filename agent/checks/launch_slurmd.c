@@ -18,15 +18,19 @@
 /* Kernels and systemd have had defaults of 64 KiB, 8 MiB and 64 MiB. */
 #define DEFAULT_MEMLOCK 0x1p26
 
+bool launch_file_is_newer(const struct launch *launch, const char *path)
+{
+    struct stat status;
+    int64_t started = clock_wall() - launch->slurmd.age;
+    return stat(path, &status) < 0 ||
+           status.st_ctim.tv_sec * SECOND + status.st_ctim.tv_nsec / 1000000 > started;
+}
+
 bool launch_conf_is_newer(const struct launch *launch)
 {
-    int64_t started = clock_wall() - launch->slurmd.age;
-    vec_each (source, &launch->probe->setup->slurm.file.sources) {
-        struct stat status;
-        if (stat(source->path, &status) < 0 ||
-            status.st_ctim.tv_sec * SECOND + status.st_ctim.tv_nsec / 1000000 > started)
+    vec_each (source, &launch->probe->setup->slurm.file.sources)
+        if (launch_file_is_newer(launch, source->path))
             return true;
-    }
     return !launch->slurmd.pid;
 }
 
@@ -138,11 +142,14 @@ static void judge_child(const struct launch *launch, pid_t pid)
         return;
     AUTO_STRINGS struct strings environment = process_words(pid, "environ");
     const char *context = words_value(&environment, "SLURM_SCRIPT_CONTEXT=") ?: "";
+    const char *job = slurm_conf_hides(&launch->probe->setup->slurm, "job")
+                          ? NULL
+                          : words_value(&environment, "SLURM_JOB_ID=");
     if (text_list_has("prolog_slurmd,epilog_slurmd", context))
         fault_set(launch->result, check_value(check, "OnSlowProlog"), MAY_PASS,
                   *context == 'p' ? "Prolog hangs" : "Epilog hangs",
-                  "%s, pid %d, has run for %s for job %s", task.name, pid, units_duration(age).text,
-                  words_value(&environment, "SLURM_JOB_ID=") ?: "?");
+                  "%s, pid %d, has run for %s%s%s", task.name, pid, units_duration(age).text,
+                  job ? " for job " : "", job ?: "");
 }
 
 /* Each thread lists its own children, which spares us the rest of /proc. */

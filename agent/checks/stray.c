@@ -66,9 +66,13 @@ static void probe_stray(const struct probe *probe, struct result *result)
         return;
     }
     AUTO_FREE char *owner = task_owner(first);
-    result_set(result, HEALTH_FAIL, "stray processes",
-               "%zu outside any job, such as %s of %s, pid %d", count, first->name, owner,
-               first->pid);
+    if (slurm_conf_hides(&probe->setup->slurm, "job"))
+        result_set(result, HEALTH_FAIL, "stray processes", "%zu outside any job, such as pid %d",
+                   count, first->pid);
+    else
+        result_set(result, HEALTH_FAIL, "stray processes",
+                   "%zu outside any job, such as %s of %s, pid %d", count, first->name, owner,
+                   first->pid);
     result->consumable = true;
 }
 

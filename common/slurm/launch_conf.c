@@ -22,12 +22,18 @@ static void take_line(struct job_container *container, const struct kv_line *lin
     xreplace(&container->init_script, init_script ?: container->init_script);
 }
 
+bool job_container_is_on(const struct slurm_conf *conf)
+{
+    return strstr(
+        slurm_conf_get(conf, "NamespaceType", slurm_conf_get(conf, "JobContainerType", "")),
+        "tmpfs");
+}
+
 struct job_container job_container_read(const struct slurm_conf *conf,
                                         const struct slurm_node *node)
 {
     struct job_container container = {0};
-    if (!strstr(slurm_conf_get(conf, "NamespaceType", slurm_conf_get(conf, "JobContainerType", "")),
-                "tmpfs"))
+    if (!job_container_is_on(conf))
         return container;
     AUTO_FREE char *path = slurm_conf_sibling(conf, "job_container.conf");
     CLEANUP(kv_free) struct kv_file file = {0};

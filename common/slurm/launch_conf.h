@@ -9,6 +9,7 @@ struct job_container {
     char *base_path, *init_script; /* NULL if this node has none */
 };
 
+bool job_container_is_on(const struct slurm_conf *conf); /* by slurm.conf alone */
 struct job_container job_container_read(const struct slurm_conf *conf,
                                         const struct slurm_node *node);
 void job_container_free(struct job_container *container);

@@ -136,6 +136,10 @@ END
     on n1 sh -c 'umount -l /mnt; mkdir -p /mnt/jobs/n1'
     finds n1 'launch warn BasePath not mounted'
     wait_until 60 job_works
+    put n1 /etc/slurm/job_container.conf <<<'BasePath=/not/yet'
+    finds n1 'launch warn BasePath missing'
+    on n1 chmod 755 /tmp
+    finds n1 '@(launch|disk:/tmp) warn *' '@(launch|disk:/tmp) warn *'
 }
 
 # bats test_tags=slow

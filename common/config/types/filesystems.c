@@ -6,6 +6,7 @@
 
 #include "common/config/node_spec.h"
 #include "common/config/types.h"
+#include "common/slurm/launch_conf.h"
 #include "common/text.h"
 
 static const struct key disk_keys[] = {
@@ -33,6 +34,8 @@ static void disk_defaults(const struct setup *setup, struct checks *checks)
     AUTO_FREE char *spool = node_spec_spool(setup);
     checks_add(checks, &check_disk, "Path", "/tmp", NULL);
     checks_add(checks, &check_disk, "Path", tmpfs, NULL);
+    if (job_container_is_on(&setup->slurm)) /* jobs then have a /tmp of their own */
+        checks_add(checks, &check_disk, "Path", "/tmp", "Action", "warn", NULL);
     checks_add(checks, &check_disk, "Path", spool, NULL);
     /* Many jobs run without room in these, unless Slurm's own directories are the same. */
     static const char *const others[] = {"/", "/dev/shm"};
