@@ -8,6 +8,7 @@ load lib/lab
 load lib/systemd
 
 PREFIX=/opt/site_tools/shealth
+LAST_RELEASE=9e44597
 
 setup_file() {
     _require_lab
@@ -31,7 +32,7 @@ teardown() {
 # bare_cluster [OPTION...]: Slurm alone. The lab's shealth.conf is moved to $LAB.
 bare_cluster() {
     local host
-    SHEALTH_BUILD=/nonexistent LAB_BACKEND=scontrol cluster_start --slurm-only --nodes 2 "$@"
+    SHEALTH_BUILD=/nonexistent LAB_BACKEND=${BACKEND:-scontrol} cluster_start --slurm-only --nodes 2 "$@"
     # shellcheck disable=SC2034 # `on` uses it
     LAB_ENVIRONMENT=("PATH=$PREFIX/bin:$PREFIX/sbin:/usr/sbin:/usr/bin" LANG=C.UTF-8)
     cp "$LAB/etc/shealth/shealth.conf" "$LAB"
@@ -73,17 +74,21 @@ install_packages() {
     on "$1" systemctl restart "$2"
 }
 
-# packaged_cluster [OPTION...]: on the nodes, Debian's own units run munged and slurmd.
+# packaged_cluster [OPTION...]: on the nodes, Debian's own units run munged and slurmd. $ROOT,
+# $BACKEND and $PACKAGES may name others than a clean root, scontrol and this commit's.
 packaged_cluster() {
-    local node
-    CLEAN_ROOT=$(clean_root)
+    local host node
+    CLEAN_ROOT=${ROOT:-$(clean_root)}
     # shellcheck disable=SC2317 # the lab calls it
     lab_root() { echo "$CLEAN_ROOT"; }
     bare_cluster "$@"
-    cp -a "$WORK/packages" "$CLEAN_ROOT/var/lib/dpkg" "$LAB"
-    on ctl sh -c 'umount /var/lib/shealth && rmdir /var/lib/shealth'
-    systemd_boot ctl
-    install_packages ctl shealth-aggregator
+    cp -a "${PACKAGES:-$WORK/packages}" "$LAB/packages"
+    cp -a "$CLEAN_ROOT/var/lib/dpkg" "$LAB"
+    for host in "${CONTROLLERS[@]}"; do
+        on "$host" sh -c 'umount /var/lib/shealth && rmdir /var/lib/shealth'
+        systemd_boot "$host"
+        install_packages "$host" shealth-aggregator
+    done
     for node in "${NODES[@]}"; do
         stop "$node" slurmd
         stop "$node" munged
@@ -108,9 +113,9 @@ unit_status() {
     on "$1" sed -n "s/^$3:\t//p" "/proc/$(on "$1" systemctl show --value -p MainPID "$2")/status"
 }
 
-# says JQ_CONDITION COMMAND...
-says() {
-    shealth "${@:2}" --json | jq -e "$1"
+# answer_meets JQ_CONDITION COMMAND...
+answer_meets() {
+    shealth "${@:2}" --json | jq -en "input | $1"
 }
 
 @test "packages: a clone, installed under another prefix, drains and resumes a node" {
@@ -137,9 +142,9 @@ says() {
     # The sandbox is in force, and hides neither munged nor StateSaveLocation.
     prints "$LAB_SLURM_UID*" unit_status ctl shealth-aggregator Uid
     prints 2 unit_status ctl shealth-aggregator Seccomp
-    says '.notices == []' status
+    answer_meets '.notices == []' status
     on ctl chown root /var/spool/slurmctld
-    wait_until 20 says '.notices[0].name == "StateSaveLocation"' status
+    wait_until 20 answer_meets '.notices[0].name == "StateSaveLocation"' status
     on ctl chown slurm /var/spool/slurmctld
 
     # Installing over it restarts the aggregator, and keeps the site's settings and its drains.
@@ -181,6 +186,132 @@ says() {
     wait_until 30 all_nodes has_status silent
     prints "$before" failures
     all_nodes in_service
+}
+
+# It keeps the path and the body of each POST in $LAB/posts.
+start_https_receiver() {
+    put ctl /usr/sbin/receiver 755 <<END
+#!/bin/bash
+read -r _ path _
+while read -r name value && [[ \$value ]]; do [[ \${name,,} != content-length: ]] || length=\${value%?}; done
+echo "\$path \$(head -c "\$length")" >>$LAB/posts
+printf 'HTTP/1.1 200 OK\r\nContent-Length: 0\r\nConnection: close\r\n\r\n'
+END
+    on ctl openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -subj /CN=ctl \
+        -addext subjectAltName=DNS:ctl -keyout /etc/key.pem -out /etc/cert.pem
+    spawn ctl receiver socat OPENSSL-LISTEN:8443,fork,verify=0,cert=/etc/cert.pem,key=/etc/key.pem EXEC:receiver
+}
+
+# Slurm 22.05 cannot update nodes over REST, and a clean root has no file server.
+on_slurm_24_11() { export LAB_SLURM=24.11; }
+
+@test "packages: REST, metrics, the page and notifications work inside the sandbox" {
+    on_slurm_24_11
+    ROOT=$(lab_root) BACKEND=rest packaged_cluster --conf MetricsListen=9870 --conf WebListen=9871
+    start_https_receiver
+    _write_rest_token
+    put ctl /etc/shealth/webhook <<<https://ctl:8443/hook
+    put ctl /etc/shealth/alertmanager <<<https://ctl:8443
+    printf '%s\n' CaFile=/etc/cert.pem WebhookUrlFile=/etc/shealth/webhook \
+        AlertmanagerUrlFile=/etc/shealth/alertmanager | on ctl tee -a /etc/shealth/shealth.conf
+    # So that nothing but REST can have done it.
+    unit ctl shealth-aggregator.service.d/lab.conf '[Service]' 'InaccessiblePaths=/usr/bin/scontrol /usr/bin/sinfo'
+    on ctl systemctl restart shealth-aggregator
+    wait_until 60 all_nodes has_status ok
+    prints 2 unit_status ctl shealth-aggregator Seccomp
+
+    fill n2 /tmp
+    wait_until 60 is_drained n2 'shealth: /tmp full*'
+    wait_until 20 prints '*shealth_drains_total 1*' on n1 curl -fsS http://ctl:9870/metrics
+    wait_until 20 prints '*/tmp full*' on ctl curl -fsS http://127.0.0.1:9871/api/overview
+    wait_until 60 grep '^/hook .*n2.*/tmp full' "$LAB/posts"
+    wait_until 60 grep '^/api/v2/alerts .*ShealthNodeDrained' "$LAB/posts"
+    unfill n2 /tmp
+    wait_until 60 in_service n2
+    wait_until 20 answer_meets '.notices == []' status
+}
+
+@test "packages: inside the sandbox a standby takes over, and the primary steps down without a restart" {
+    on_slurm_24_11
+    ROOT=$(lab_root) packaged_cluster --backup --nodes 1
+    wait_until 60 answer_meets '[.aggregators[].state] == ["active", "ready"]' status
+    fill n1 /tmp
+    wait_until 60 is_drained n1
+    scontrol takeover || true
+    wait_until 90 answer_meets '[.aggregators[].state] == ["ready", "active"]' status
+    prints 0 on ctl systemctl show --value -p NRestarts shealth-aggregator
+    unfill n1 /tmp
+    wait_until 90 in_service n1
+}
+
+released_packages() (
+    exec 9>"$WORK/released.lock" && flock 9
+    if [[ ! -d $WORK/released ]]; then
+        git -C "$WORK/clone" archive --prefix=source/ $LAST_RELEASE | tar -xC "$WORK" &&
+            "$WORK/source/scripts/package" deb "$WORK/released" >&2 || return
+    fi
+    echo "$WORK/released"
+)
+
+# upgrade PACKAGE HOST...
+upgrade() {
+    local host before
+    for host in "${@:2}"; do
+        before=$(unit_status "$host" "$1" Pid)
+        on "$host" dpkg --force-confold --install "$LAB"/new/{shealth,"$1"}_*.deb
+        prints "!($before)" unit_status "$host" "$1" Pid
+    done
+}
+upgrade_aggregator() { upgrade shealth-aggregator ctl; }
+upgrade_agents() { upgrade shealth-agent "${NODES[@]}"; }
+
+whole_history() { shealth log --json | jq -cn 'input.events[] | [.time, .event, .node, .check, .text, .by]'; }
+changes_in_slurm() { log_of ctl slurmctld | sed -nE 's/.*node (n[0-9]) state set to ([A-Z]{4}).*/\1:\2/p' | xargs; }
+
+# n4 breaks and recovers, which takes every part of both releases.
+still_works() {
+    wait_until 60 has_status n4 ok
+    on n4 mount -o remount,ro /var/spool/slurmd
+    wait_until 60 is_drained n4 'shealth: *'
+    on n4 mount -o remount,rw /var/spool/slurmd
+    wait_until 60 has_status n4 ok
+    wait_until 90 in_service n4
+}
+
+# upgrades_safely FIRST SECOND: with a drain by the policy, one by a person and one that is not ours.
+upgrades_safely() {
+    PACKAGES=$(released_packages) packaged_cluster --nodes 4 --conf MaxDrained=4
+    cp -a "$WORK/packages" "$LAB/new"
+    wait_until 60 all_nodes has_status ok
+    fill n1 /tmp
+    wait_until 60 is_drained n1
+    shealth drain n2 -m 'ticket 7'
+    scontrol update NodeName=n3 State=DRAIN Reason=cables
+    shealth mute dns n1 --for 1h -m 'new resolver'
+    wait_until 20 prints 'n1 n2' events_of drain
+    local step before
+    before=$(whole_history)
+    [[ $before == *'ticket 7'*'new resolver'* ]]
+
+    for step; do
+        "$step"
+        still_works
+        prints 'new resolver' status_says '.mutes[].why'
+    done
+    prints 'n1:DRAI n2:DRAI n3:DRAI n4:DRAI n4:IDLE n4:DRAI n4:IDLE' changes_in_slurm
+    [[ $(whole_history) == "$before"* ]]
+    prints 'n1 n2 n4 n4' events_of drain
+    unfill n1 /tmp
+    shealth resume n2
+    wait_until 60 prints n3 drained_nodes
+}
+
+@test "packages: an upgrade from the last release, aggregator first, loses no drain and makes none" {
+    upgrades_safely upgrade_aggregator upgrade_agents
+}
+
+@test "packages: an upgrade from the last release, agents first, loses no drain and makes none" {
+    upgrades_safely upgrade_agents upgrade_aggregator
 }
 
 @test "packages: the RPMs hold the same files as Debian's, and no file is in two packages" {
