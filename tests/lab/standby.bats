@@ -206,3 +206,21 @@ END
     unfill n2 /tmp
     wait_until 90 in_service n2
 }
+
+# bats test_tags=slow
+@test "standby: an incident goes on under its number, and jobs' ends reach the active one" {
+    two_aggregators --share /shared
+    each "${NODES[@]}" -- lose_mount /shared
+    wait_until 40 prints 1 status_says '.incidents[].id'
+    on slurm@ctl2 env JOBID=7 UID=5000 USERNAME=user JOBNAME=work NODES=n1 JOBSTATE=FAILED EXITCODE=1:0 \
+        START=$((EPOCHSECONDS - 2)) END="$EPOCHSECONDS" shealth-jobcomp
+    wait_until 20 prints '*n1*' shealth why --job 7
+    scontrol takeover || true
+    wait_until 60 aggregators_are 'ready active'
+    wait_until 30 all_nodes has_action incident
+    prints 1 status_says '.incidents[].id'
+    prints '*n1*' shealth why --job 7
+    each "${NODES[@]}" -- repair_mount /shared
+    wait_until 60 prints '' status_says '.incidents[].id'
+    prints '' events_of drain
+}
