@@ -1,7 +1,7 @@
-/* swarm COUNT: that many agents in one process, s00001 and up, each with a real session from its
- * own loopback address. They keep the agent's rhythm of heartbeats, proofs and redials, but run no
- * check. SIGUSR1 fills /tmp on a thousand of them. From SIGUSR2 on they send facts, and new
- * measurements with each beat. */
+/* swarm COUNT [A.B]: that many agents in one process, s00001 and up, each with a real session from
+ * its own address in 127.1 or A.B. They keep the agent's rhythm of heartbeats, proofs and redials,
+ * but run no check. SIGUSR1 fills /tmp on a thousand of them. From SIGUSR2 on they send facts, and
+ * new measurements with each beat. */
 #include <arpa/inet.h>
 #include <stdlib.h>
 #include <string.h>
@@ -36,6 +36,7 @@ struct member {
 };
 
 static struct setup *setup;
+static const char *network; /* NULL on the aggregator's own host */
 static struct member *members;
 static size_t count, accepted;
 static uid_t slurm_uid;
@@ -181,14 +182,13 @@ static void on_message(struct link *link, const Shealth__Envelope *envelope)
     }
 }
 
-static void dial(uv_work_t *work)
+static void call(struct member *member, const char *host)
 {
-    struct member *member = work->data;
     union address source, target;
     struct err err;
     const int on = 1;
     net_resolve(member->address.text, 700 + (int)randombytes_uniform(300), &source);
-    net_resolve("127.0.0.1", (int)config_number(&setup->config, "Port"), &target);
+    net_resolve(host, (int)config_number(&setup->config, "Port"), &target);
     int fd = socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK, 0);
     member->channel = (struct channel){.fd = fd, .deadline = clock_steady() + 25 * SECOND};
     setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
@@ -197,6 +197,16 @@ static void dial(uv_work_t *work)
     member->status = member->status ?: net_await_connect(fd, 10 * SECOND);
     member->status =
         member->status ?: channel_authenticate(&member->channel, setup, member->name, &err);
+}
+
+static void dial(uv_work_t *work)
+{
+    struct member *member = work->data;
+    call(member, network ? setup_aggregator(setup, 0) : "127.0.0.1");
+    if (member->status && setup_aggregator(setup, 1)) {
+        channel_close(&member->channel);
+        call(member, setup_aggregator(setup, 1));
+    }
 }
 
 static void adopt(uv_work_t *work, int status)
@@ -280,11 +290,12 @@ static bool stand_in_for_slurmd(void)
 int main(int argc, char **argv)
 {
     struct rlimit files;
-    count = argc == 2 ? strtoul(argv[1], NULL, 10) : 0;
+    count = argc >= 2 ? strtoul(argv[1], NULL, 10) : 0;
+    network = argc >= 3 ? argv[2] : NULL;
     setup = setup_read_strictly(NULL);
     if (!count || !setup || sodium_init() < 0 || getrlimit(RLIMIT_NOFILE, &files) < 0 ||
         !stand_in_for_slurmd())
-        return fputs("usage: swarm COUNT, on a lab's controller\n", stderr) < 0 ? 2 : 1;
+        return fputs("usage: swarm COUNT [A.B], on a lab's host\n", stderr) < 0 ? 2 : 1;
     setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
     setenv("UV_THREADPOOL_SIZE", "16", 1);
     signal(SIGPIPE, SIG_IGN);
@@ -294,8 +305,8 @@ int main(int argc, char **argv)
     for (size_t i = 0; i < count; i++) {
         struct member *member = members[i].work.data = &members[i];
         text_format(member->name, sizeof member->name, "s%05zu", i + 1);
-        text_format(member->address.text, sizeof member->address.text, "127.1.%zu.%zu",
-                    i / HOSTS_IN_SUBNET, i % HOSTS_IN_SUBNET + 1);
+        text_format(member->address.text, sizeof member->address.text, "%s.%zu.%zu",
+                    network ?: "127.1", i / HOSTS_IN_SUBNET, i % HOSTS_IN_SUBNET + 1);
         member->beats = randombytes_uniform(FAILING);
         daemon_timer(uv_default_loop(), &member->timer, member);
         daemon_after(&member->timer, 0, on_timer);
