@@ -25,16 +25,43 @@ static bool says_planned(const char *reason)
     return false;
 }
 
+static bool says_power_saving(const char *reason)
+{
+    return text_is(reason, "Powered down") || text_is(reason, "Powered down after resume") ||
+           text_is(reason, "Powered down after SuspendTimeout");
+}
+
+/* A Reason that neither a reservation nor a request to reboot explains. A person's may be the
+ * purpose of the work, and so may silence: nodes are switched off for maintenance. */
+static bool is_fault_despite_plan(unsigned flags, const char *reason)
+{
+    static const char *const slurms[] = {"Prolog error", "Epilog error", "Kill task failed"};
+    if (says_planned(reason))
+        return false;
+    if (text_after(reason, our_prefix))
+        return true;
+    if (flags & SLURM_MAINTENANCE)
+        return false;
+    for (size_t i = 0; i < LENGTH(slurms); i++)
+        if (begins_with(reason, slurms[i]))
+            return true;
+    if (begins_with(reason, "Not responding") || strstr(reason, "reboot timed out"))
+        return true;
+    /* A request only drains a node. Slurm sets it down when it issues the reboot, and says so. */
+    return flags & (SLURM_DOWN | SLURM_FAIL | SLURM_INVALID_REG) && *reason &&
+           !strstr(reason, "reboot issued");
+}
+
 enum downtime_kind downtime_kind(unsigned flags, const char *reason)
 {
     bool out = flags & (SLURM_DOWN | SLURM_DRAIN | SLURM_FAIL | SLURM_INVALID_REG);
     if (flags & SLURM_FUTURE) /* which slurmctld also makes of a node that does not resolve */
         return begins_with(reason, "NO NETWORK ADDRESS") ? DOWNTIME_FAULT : DOWNTIME_NONE;
-    if (flags & (SLURM_MAINTENANCE | SLURM_REBOOT) && (out || flags & SLURM_MAINTENANCE))
-        return DOWNTIME_PLANNED;
     if (!out)
-        return DOWNTIME_NONE;
-    if (flags & SLURM_POWER_PENDING || begins_with(reason, "Powered down"))
+        return flags & SLURM_MAINTENANCE ? DOWNTIME_PLANNED : DOWNTIME_NONE;
+    if (flags & (SLURM_MAINTENANCE | SLURM_REBOOT))
+        return is_fault_despite_plan(flags, reason) ? DOWNTIME_FAULT : DOWNTIME_PLANNED;
+    if (flags & SLURM_POWER_PENDING || says_power_saving(reason))
         return DOWNTIME_POWER;
     return says_planned(reason) ? DOWNTIME_PLANNED : DOWNTIME_FAULT;
 }
