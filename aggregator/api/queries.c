@@ -5,9 +5,9 @@
 #include "aggregator/api/diff.h"
 #include "aggregator/api/stored_query.h"
 #include "aggregator/core/ownership.h"
+#include "aggregator/standby/standby.h"
 #include "common/text.h"
 #include <sys/param.h>
-#include "aggregator/standby/standby.h"
 
 enum { MAX_LOG_LINES = 20000, WHY_LOG_LINES = 5, TOP_NODES = 20 };
 
@@ -64,8 +64,7 @@ static void add_offender(const struct offender *offender, void *list)
 
 static int64_t lines_asked(const struct request *request, int64_t usual)
 {
-    if (request->caller.uid == UID_ANYONE &&
-        slurm_conf_hides(&request->context->setup->slurm, "event"))
+    if (request->caller.uid == UID_ANYONE && request_hides_outages(request))
         return 0;
     return MIN(request->fields->limit ?: usual, MAX_LOG_LINES);
 }

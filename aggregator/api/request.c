@@ -69,6 +69,11 @@ static int select_nodes(struct request *request, struct err *err)
     return unknown.count ? err_set(err, "Slurm has no node named %.200s", list) : 0;
 }
 
+bool request_hides_outages(const struct request *request)
+{
+    return !request->admin && slurm_conf_hides(&request->context->setup->slurm, "event");
+}
+
 static int authorise(struct request *request, const struct handler *handler, struct err *err)
 {
     if (request->admin)

@@ -25,6 +25,9 @@ static inline bool request_hides_jobs(const struct request *request)
     return !request->admin && request->fleet->jobs.hidden;
 }
 
+/* Whether the caller may not see the outages that Slurm records as events. */
+bool request_hides_outages(const struct request *request);
+
 void request_serve(struct context *context, const struct caller *caller,
                    const Shealth__Request *fields);
 /* The same, for a caller on a socket. */

@@ -63,6 +63,7 @@ void stored_query(const struct request *request, int64_t limit, json_t *document
         .limit = limit,
         .hides_jobs = request_hides_jobs(request),
         .would = fields->would,
+        .hides_outages = request_hides_outages(request),
     };
     struct query *query = xcalloc(1, sizeof *query);
     *query = (struct query){request->caller, filter, answer, document, .rationed = !request->admin};

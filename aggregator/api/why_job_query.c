@@ -18,7 +18,7 @@ struct query {
     void (*review)(void);
     char id[JOB_ID_SIZE];
     struct job_filter filter;
-    bool rationed;
+    bool rationed, hides_outages;
     int64_t delay, began_at, ended_at;
     struct job_records records;
     json_t *attempts;
@@ -65,9 +65,12 @@ static int add_attempt(struct sql *sql, struct query *query, const struct job_re
     CLEANUP(json_decrefp) json_t *names = json_array();
     hostlist_each(job->nodes, add_name, names);
     AUTO_FREE char *nodes_json = must(json_dumps(names, JSON_COMPACT));
-    const struct history_filter history = {nodes_json, .since = job->start, .until = job->end + DAY,
+    const struct history_filter history = {nodes_json,
+                                           .since = job->start,
+                                           .until = job->end + DAY,
                                            .limit = MAX_EVENTS,
-                                           .hides_jobs = query->filter.uid != ALL_USERS};
+                                           .hides_jobs = query->filter.uid != ALL_USERS,
+                                           .hides_outages = query->hides_outages};
     const struct job_filter others = {job->end - HOUR, job->end + HOUR, job->uid, INT64_MAX};
     struct inquiry inquiry = {{record, query->delay}, json_array()};
     int status = history_around(sql, &history, weigh_event, &inquiry, err) < 0
@@ -150,6 +153,7 @@ int query_why_job(struct request *request, struct err *err)
         .filter = {.uid = request_hides_jobs(request) ? (int64_t)request->caller.uid : ALL_USERS,
                    .limit = MAX_ATTEMPTS + 1},
         .rationed = !request->admin,
+        .hides_outages = request_hides_outages(request),
         .delay = settings->interval + settings->timeout + SECOND,
         .attempts = json_array(),
     };

@@ -4,14 +4,14 @@
 
 /* Every query here takes these arguments, whether or not it uses them all. */
 #define ARGUMENTS(filter)                                                           \
-    "sllsilii", (filter)->nodes_json, (filter)->since, (filter)->until ?: FOREVER,  \
+    "sllsiliii", (filter)->nodes_json, (filter)->since, (filter)->until ?: FOREVER, \
         (filter)->check, (filter)->incident, (filter)->limit, (filter)->hides_jobs, \
-        (filter)->would
+        (filter)->would, (filter)->hides_outages
 #define OF_NODES " node IN (SELECT value FROM json_each(?1)) AND"
 #define IN_PERIOD " at BETWEEN ?2 AND ?3"
 #define OF_CHECK " (?4 IS NULL OR instr(check_name || ':', ?4 || ':') = 1)"
 #define OF_USERS " kind IN ('jobs', 'files')"
-#define MAY_SEE " NOT (?7 AND" OF_USERS ")"
+#define MAY_SEE " NOT (?7 AND" OF_USERS ") AND NOT (?9 AND kind IN ('out', 'back'))"
 #define OF_INCIDENT " incident > 0 AND incident = ?5 AND"
 
 #define EVENT_COLUMNS "at, kind, status, node, check_name, text, made_by, incident"

@@ -12,8 +12,9 @@ struct history_filter {
     unsigned incident;
     int64_t since, until; /* by the wall clock; 0 for no bound */
     int64_t limit;
-    bool hides_jobs; /* leaves out the events that name users' jobs and files */
-    bool would;      /* only what enforcing would have done */
+    bool hides_jobs;    /* leaves out the events that name users' jobs and files */
+    bool would;         /* only what enforcing would have done */
+    bool hides_outages; /* leaves out "out" and "back", which are Slurm's events */
 };
 
 struct offender {

@@ -46,6 +46,9 @@ reports() {
     wait_until 20 not on user@ctl shealth report
     run -3 on user@ctl shealth report
     [[ $output == *PrivateData* ]]
+    prints '*cable 7*' shealth log
+    run -0 on user@ctl shealth log
+    [[ $output == *'/tmp full'* && $output != *'cable 7'* ]]
 }
 
 # bats test_tags=slow
