@@ -32,10 +32,12 @@ static int answer(struct sql *sql, const struct history_filter *asked, json_t *d
     json_object_foreach (places, name, place)
         xreplace(&outages_node(&outages, name)->places, json_string_value(place));
     json_object_del(document, "places");
+    size_t present = outages.nodes.count;
     int64_t only_ours_until = downtimes_only_ours_until(sql);
     if (downtimes_read(sql, &filter, take_number(document, "tolerance"), &outages, err) < 0)
         return -1;
     outages_join(&outages);
+    outages_drop_former(&outages, present, filter.since, filter.until);
     const struct report_scope scope = {filter.since, filter.until, outages.nodes.count,
                                        (enum grouping)take_number(document, "by")};
     json_object_update_new(document, availability_report(&outages, &scope));
@@ -56,7 +58,7 @@ static json_t *places_of(const struct node *node, enum grouping by)
 int query_report(struct request *request, struct err *err)
 {
     enum grouping by = BY_CAUSE;
-    if (!request->admin && slurm_conf_hides(&request->context->setup->slurm, "event"))
+    if (request_hides_outages(request))
         return err_set(err, "PrivateData in slurm.conf hides the nodes' outages from uid %u",
                        request->caller.uid);
     if (availability_grouping(request->fields->by, &by, err) < 0)

@@ -1,12 +1,19 @@
 /* --partition, --status and --check, for the requests that show nodes as they are now. */
+#include <stdlib.h>
+#include <string.h>
+
 #include "aggregator/api/request.h"
 #include "common/text.h"
 
-static bool is_in_partition(const struct node *node, const char *names)
+enum { MAX_STATUS_BYTES = 100, MAX_PARTITION_BYTES = 1000 };
+
+static bool is_in_one_of(const struct node *node, const struct partition *const *wanted,
+                         size_t count)
 {
     vec_each (partition, &node->slurm.partitions)
-        if (text_list_has(names, (*partition)->name))
-            return true;
+        for (size_t i = 0; i < count; i++)
+            if (*partition == wanted[i])
+                return true;
     return false;
 }
 
@@ -32,6 +39,11 @@ static bool has_status(const struct node *node, const Shealth__Request *fields)
 
 static int check_words(const struct fleet *fleet, const Shealth__Request *fields, struct err *err)
 {
+    if (strlen(fields->status) > MAX_STATUS_BYTES ||
+        strlen(fields->partition) > MAX_PARTITION_BYTES)
+        return err_set(err,
+                       "a list of statuses may have %d bytes at most, and one of partitions %d",
+                       MAX_STATUS_BYTES, MAX_PARTITION_BYTES);
     AUTO_STRINGS struct strings statuses = {0}, partitions = {0};
     strings_split(&statuses, fields->status, ", ");
     strings_split(&partitions, fields->partition, ", ");
@@ -63,10 +75,15 @@ int request_filter(struct request *request, struct err *err)
     size_t kept = 0;
     if (check_words(request->fleet, fields, err) < 0)
         return -1;
+    VEC(const struct partition *) wanted = {0};
+    vec_each (partition, &request->fleet->partitions)
+        if (text_list_has(fields->partition, (*partition)->name))
+            vec_push(&wanted, *partition);
     vec_each (node, &request->nodes)
-        if ((!*fields->partition || is_in_partition(*node, fields->partition)) &&
+        if ((!*fields->partition || is_in_one_of(*node, wanted.items, wanted.count)) &&
             has_status(*node, fields))
             request->nodes.items[kept++] = *node;
     request->nodes.count = kept;
+    free(wanted.items);
     return 0;
 }

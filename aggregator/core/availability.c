@@ -57,14 +57,9 @@ static void tallies_free(struct tallies *list)
 }
 #define AUTO_TALLIES CLEANUP(tallies_free)
 
-static bool is_within(const struct outage *outage, int64_t since, int64_t until)
-{
-    return outage->began < until && (outage->ended > since || outage->began >= since);
-}
-
 static void count(struct tally *tally, const struct outages *outages, const struct outage *outage)
 {
-    if (!is_within(outage, tally->since, tally->until))
+    if (!outage_is_within(outage, tally->since, tally->until))
         return;
     int64_t inside = outages_covered(outages, MAX(outage->began, tally->since),
                                      MIN(outage->ended, tally->until));
@@ -97,7 +92,8 @@ static void group_by_cause(struct tallies *list, const struct outages *outages,
     AUTO_FREE struct tally **of_cause = xcalloc(outages->causes.count + 1, sizeof(void *));
     vec_each (node, &outages->nodes) {
         vec_each (outage, &(*node)->outages) {
-            if (outage->kind != DOWNTIME_FAULT || !is_within(outage, scope->since, scope->until))
+            if (outage->kind != DOWNTIME_FAULT ||
+                !outage_is_within(outage, scope->since, scope->until))
                 continue;
             struct tally **tally = &of_cause[outage->cause->position];
             *tally = *tally ?: tally_new(list, outage->cause->name, scope->since, scope->until);
@@ -115,7 +111,7 @@ static void group_by_node(struct tallies *list, const struct outages *outages,
         struct tally *tally = NULL;
         vec_each (outage, &(*node)->outages)
             if (!tally && outage->kind == DOWNTIME_FAULT &&
-                is_within(outage, scope->since, scope->until))
+                outage_is_within(outage, scope->since, scope->until))
                 tally = tally_new(list, (*node)->name, scope->since, scope->until);
         if (!tally)
             continue;
@@ -257,7 +253,7 @@ static const char *commonest_cause(const struct tally *tally)
 {
     VEC(const struct cause *) causes = {0};
     vec_each (outage, &tally->node->outages)
-        if (outage->kind == DOWNTIME_FAULT && is_within(outage, tally->since, tally->until))
+        if (outage->kind == DOWNTIME_FAULT && outage_is_within(outage, tally->since, tally->until))
             vec_push(&causes, outage->cause);
     const char *commonest = NULL;
     if (causes.count)
@@ -348,7 +344,7 @@ static json_t *describe_ticket(const struct outage_node *node, const struct repo
 {
     json_t *list = json_array();
     vec_each (outage, &node->outages)
-        if (is_within(outage, scope->since, scope->until))
+        if (outage_is_within(outage, scope->since, scope->until))
             json_array_append_new(list, describe_outage(outage, scope));
     return json_pack("{so so}", "node", text_or_absent(node->name), "outage_list", list);
 }

@@ -182,6 +182,29 @@ static void node_free(void *pointer)
     free(node);
 }
 
+static bool has_fault(const struct outage_node *node, int64_t since, int64_t until)
+{
+    vec_each (outage, &node->outages)
+        if (outage->kind == DOWNTIME_FAULT && outage_is_within(outage, since, until))
+            return true;
+    return false;
+}
+
+void outages_drop_former(struct outages *outages, size_t present, int64_t since, int64_t until)
+{
+    size_t kept = present;
+    for (size_t i = present; i < outages->nodes.count; i++) {
+        struct outage_node *node = outages->nodes.items[i];
+        if (has_fault(node, since, until)) {
+            outages->nodes.items[kept++] = node;
+        } else {
+            tdelete(node, &outages->nodes_by_name, by_first_field);
+            node_free(node);
+        }
+    }
+    outages->nodes.count = kept;
+}
+
 static void cause_free(void *pointer)
 {
     struct cause *cause = pointer;

@@ -20,6 +20,11 @@ struct outage {
     bool relapse;               /* it began within a day of the node's return from the last */
 };
 
+static inline bool outage_is_within(const struct outage *outage, int64_t since, int64_t until)
+{
+    return outage->began < until && (outage->ended > since || outage->began >= since);
+}
+
 struct outage_words {
     char *by, *evidence;
     struct strings reasons;
@@ -58,6 +63,9 @@ void outages_add(struct outages *outages, const struct downtime *downtime);
 void outages_add_gap(struct outages *outages, int64_t began, int64_t ended);
 /* Call once, after the last addition. */
 void outages_join(struct outages *outages);
+/* The first `present` nodes are those that the cluster has now. Of the others, keeps only those
+ * with a fault in the period: each would count as in service for the rest of it. */
+void outages_drop_former(struct outages *outages, size_t present, int64_t since, int64_t until);
 
 /* For how long there is data between these two times. */
 int64_t outages_covered(const struct outages *outages, int64_t from, int64_t to);
