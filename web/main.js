@@ -96,11 +96,14 @@ function whyGone() {
     ' If it is down, it drains and resumes nothing.', command('systemctl status shealth-aggregator')];
 }
 
+function slurmWarning({time, slurm_read_at: readAt}) {
+  if (!readAt) return [h('b', 'Slurm has not been read yet.'), ' Nodes may be out that are not shown.'];
+  return time - readAt > SLURM_STALE_SECONDS && [h('b', 'Slurm cannot be read.'), ` What is shown of it is from ${localTime(readAt)}.`];
+}
+
 function showFreshness() {
   const silence = Date.now() - answeredAt, gone = trouble || silence > POLL_MS + 2 * PATIENCE_MS;
-  const slurmAge = cluster?.time - cluster?.slurm_read_at;
-  const warning = gone ? whyGone()
-    : slurmAge > SLURM_STALE_SECONDS && [h('b', 'Slurm cannot be read.'), ` What is shown of it is from ${localTime(cluster.slurm_read_at)}.`];
+  const warning = gone ? whyGone() : cluster && slurmWarning(cluster);
   patch($('#stale'), h('div', warning));
   $('#stale').hidden = !warning;
   document.body.classList.toggle('stale', Boolean(gone));

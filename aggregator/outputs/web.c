@@ -86,6 +86,10 @@ static http_result answer(struct MHD_Connection *connection, const char *method,
         return web_refuse(connection, MHD_HTTP_METHOD_NOT_ALLOWED, "the page changes nothing");
     if (!*name || !is_in_api(path, name))
         return send_file(connection, name);
+    /* Another site's page could not read the answers, but could keep the aggregator busy. */
+    if (text_is(MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Sec-Fetch-Site"),
+                "cross-site"))
+        return web_refuse(connection, MHD_HTTP_FORBIDDEN, "another site's page may not ask this");
     if (!*state && standby_refusal())
         return web_refuse(connection, MHD_HTTP_SERVICE_UNAVAILABLE, standby_refusal());
     return web_api_answer(context, server, connection, name, state);

@@ -72,6 +72,16 @@ map_fits_the_screen() {
     wait_until 30 page_shows Live header
 }
 
+@test "the red bar says that Slurm has never been read" {
+    cluster_start --nodes 1 --conf WebListen=9480
+    stop ctl aggregator
+    stop ctl slurmctld
+    start ctl aggregator
+    browser_start
+    browse "$LAB_WEB/"
+    wait_until 30 page_shows 'Slurm has not been read yet' '#stale'
+}
+
 @test "a node's page has its jobs and whose files fill its disk, unless PrivateData hides them" {
     cluster_start --nodes 2 --jobcomp --conf WebListen=9480
     run_as user n1 2 true

@@ -27,6 +27,9 @@ api() {
     prints 200 http_status '' -H 'Host: [::1]:9480'
     prints 403 http_status api/overview -H 'Host: ctl.elsewhere.example'
     prints 404 http_status 'api/resume?nodes=n1'
+    prints 403 http_status api/overview -H 'Sec-Fetch-Site: cross-site'
+    prints 200 http_status api/overview -H 'Sec-Fetch-Site: same-origin'
+    prints 200 http_status '' -H 'Sec-Fetch-Site: cross-site' # a link in a ticket
     prints 405 http_status api/overview -X POST
     prints 400 http_status 'api/log?since=soon'
     prints 400 http_status 'api/why?nodes=%ff'
