@@ -21,6 +21,7 @@ enum { NODE, START, END, STATE, REASON, USER, CLUSTER };
 enum { MAX_EVENTS = 5000000 };
 #define LEAD_IN (30 * DAY)
 #define SUSPECT_SILENCE (7 * DAY)
+#define SUSPECT_LEAD_IN DAY
 
 static const struct slurm_column columns[] = {
     [NODE] = {"NodeName,Node"},    [START] = {"TimeStart,Start"}, [END] = {"TimeEnd,End"},
@@ -106,7 +107,8 @@ static int read_events(struct reading *reading, const char *path, struct err *er
 }
 
 /* Asked for a year, sacctmgr also prints what began long before it and lasted into it. The other
- * events of those earlier years are missing, so the period does not reach back to them. */
+ * events of those earlier years are missing, so the period reaches back only LEAD_IN before the
+ * first end of an event, which is the latest that sacctmgr's start= can have been. */
 static int64_t first_time(const struct reading *reading)
 {
     int64_t first = FOREVER, first_of_all = FOREVER;
@@ -233,5 +235,8 @@ json_t *events_report(const struct invocation *invocation, struct err *err)
     outages_join(&reading.outages);
     json_t *report = availability_report(&reading.outages, &scope);
     note_empty_ends(report, &reading, &scope);
+    int64_t whole_from = MIN(reading.first_end, scope.until);
+    if (!period.since && whole_from - scope.since > SUSPECT_LEAD_IN)
+        json_object_set_new(report, "partial_until", json_integer(whole_from / SECOND));
     return report;
 }

@@ -59,7 +59,7 @@ static struct short_text time_field(const json_t *object, const char *key)
     return units_local_time(number_field(object, key) * SECOND);
 }
 
-static void print_gaps(const json_t *report)
+static void list_gaps(const json_t *report, struct strings *lines)
 {
     const json_t *gaps = json_object_get(report, "no_data");
     size_t count = json_array_size(gaps);
@@ -70,22 +70,44 @@ static void print_gaps(const json_t *report)
         if (i >= GAPS_SHOWN)
             rest += length;
         else
-            output_paragraph(LABEL_WIDTH, i ? "" : "No data", "%s to %s (%s), which is left out",
-                             time_field(gap, "since").text, time_field(gap, "until").text,
-                             units_duration(length).text);
+            vec_push(lines,
+                     xformat("%s to %s (%s), which is left out", time_field(gap, "since").text,
+                             time_field(gap, "until").text, units_duration(length).text));
     }
     if (count > GAPS_SHOWN)
-        output_paragraph(LABEL_WIDTH, "", "and %zu more, of %s in all; --json lists them",
-                         count - GAPS_SHOWN, units_duration(rest).text);
-    if (number_field(report, "first_event"))
-        output_paragraph(LABEL_WIDTH, "No events", "before %s, which is counted as time in service",
-                         time_field(report, "first_event").text);
-    if (number_field(report, "last_event"))
-        output_paragraph(LABEL_WIDTH, "No events", "after %s, which is counted as time in service",
-                         time_field(report, "last_event").text);
-    if (number_field(report, "only_ours_until"))
-        output_paragraph(LABEL_WIDTH, "Incomplete", "before %s only shealth's own drains are known",
-                         time_field(report, "only_ours_until").text);
+        vec_push(lines, xformat("and %zu more, of %s in all; --json lists them", count - GAPS_SHOWN,
+                                units_duration(rest).text));
+}
+
+/* Where data is missing. CSV has no place for it, so beside that it goes to standard error. */
+static void print_caveats(const json_t *report, bool to_stderr)
+{
+    static const struct {
+        const char *key, *label, *side, *meaning;
+    } ends[] = {
+        {"first_event", "No events", "before", ", which is counted as time in service"},
+        {"last_event", "No events", "after", ", which is counted as time in service"},
+        {"only_ours_until", "Incomplete", "before", " only shealth's own drains are known"},
+        {"partial_until", "Incomplete", "before",
+         " outages may be missing; give --since the date of sacctmgr's start="},
+    };
+    AUTO_STRINGS struct strings gaps = {0};
+    list_gaps(report, &gaps);
+    vec_each (gap, &gaps)
+        if (to_stderr)
+            log_warning("No data: %s", *gap);
+        else
+            output_paragraph(LABEL_WIDTH, gap == gaps.items ? "No data" : "", "%s", *gap);
+    for (size_t i = 0; i < LENGTH(ends); i++) {
+        if (!number_field(report, ends[i].key))
+            continue;
+        AUTO_FREE char *text =
+            xformat("%s %s%s", ends[i].side, time_field(report, ends[i].key).text, ends[i].meaning);
+        if (to_stderr)
+            log_warning("%s: %s", ends[i].label, text);
+        else
+            output_paragraph(LABEL_WIDTH, ends[i].label, "%s", text);
+    }
 }
 
 static void print_totals(const json_t *report)
@@ -98,7 +120,7 @@ static void print_totals(const json_t *report)
            time_field(report, "until").text,
            units_duration((number_field(report, "until") - number_field(report, "since")) * SECOND)
                .text);
-    print_gaps(report);
+    print_caveats(report, false);
     if (real_field(report, "hours") <= 0)
         return;
     output_paragraph(LABEL_WIDTH, "Availability", "%s; %s node-hours lost", percentage(report).text,
@@ -175,11 +197,12 @@ static void print_groups(const json_t *report, const char *key, const char *by)
     table_print(table);
 }
 
-static void print_outage(const json_t *outage)
+static void print_outage(const json_t *outage, const json_t *report)
 {
     bool open = !json_object_get(outage, "ended");
-    printf("\n%s to %s (%s%s%s)\n", time_field(outage, "began").text,
-           open ? "now" : time_field(outage, "ended").text, length_field(outage, "hours").text,
+    printf("\n%s to %s (%s%s%s%s)\n", time_field(outage, "began").text,
+           open ? time_field(report, "until").text : time_field(outage, "ended").text,
+           length_field(outage, "hours").text, open ? ", and still out" : "",
            flag_field(outage, "planned") ? ", planned" : "",
            flag_field(outage, "relapse") ? ", a relapse" : "");
     EACH_ITEM (reason, outage, "reasons")
@@ -211,7 +234,7 @@ static void print_ticket(const json_t *report)
         label = "";
     }
     EACH_ITEM (outage, report, "outage_list")
-        print_outage(outage);
+        print_outage(outage, report);
 }
 
 static json_t *ask(const struct invocation *invocation)
@@ -247,6 +270,7 @@ int command_report(const struct invocation *invocation)
         return 0;
     }
     if (invocation->csv) {
+        print_caveats(report, true);
         report_csv(report, ticket);
         return 0;
     }

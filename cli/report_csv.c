@@ -7,16 +7,21 @@
 #include "common/text.h"
 #include "common/units.h"
 
-/* A spreadsheet would run text that begins like a formula; after an apostrophe it does not. */
+/* A spreadsheet would run a cell that begins like a formula; after an apostrophe it does not. One
+ * that splits on semicolons begins a cell after each of them, whatever our quotes say. */
 static void print_text(const char *raw)
 {
     AUTO_FREE char *copy = xstrdup(raw);
     const char *text = text_trim(text_clean(copy));
-    bool quoted = strpbrk(text, ",;\"");
-    printf("%s%s", quoted ? "\"" : "", *text && strchr("=+-@", *text) ? "'" : "");
-    for (; *text; text++)
+    const char *quote = strpbrk(text, ",;\"") ? "\"" : "";
+    fputs(quote, stdout);
+    for (bool begins_cell = true; *text; text++) {
+        if (begins_cell && strchr("=+-@", *text))
+            putchar('\'');
         printf(*text == '"' ? "%c\"" : "%c", *text);
-    fputs(quoted ? "\"" : "", stdout);
+        begins_cell = *text == ';' || (begins_cell && strchr(" \"", *text));
+    }
+    fputs(quote, stdout);
 }
 
 static void print_cell(const json_t *row, const char *key)

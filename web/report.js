@@ -80,7 +80,7 @@ const placeTable = ({groups, by}) => table([by, 'Node-hours lost', 'Availability
 const ticket = report => card('Outages', h('a', {href: address('node', {name: report.node})}, `${report.node} now`),
   !report.outage_list.length ? empty('It was never out in this period.')
     : table(['Began', 'Length#', 'Reason'], [...report.outage_list].reverse().map(outage => [
-      h('span.time', localTime(outage.began)), hours(outage.hours),
+      h('span.time', localTime(outage.began)), `${outage.ended ? '' : 'at least '}${hours(outage.hours)}`,
       [outage.reasons.join('; then ') || outage.cause, outage.by && h('span.quiet', ` by ${outage.by}`), ' ',
         !outage.ended && badge('out', 'still out'), ' ', outage.planned && badge('off', 'planned'), outage.relapse && badge('warn', 'relapse'),
         outage.evidence && h('p.note', outage.evidence)]])));

@@ -144,7 +144,7 @@ These are for root, *SlurmUser* and *AdminUsers*.
 	Only this check, or this type of check.
 
 *-p*, *--partition* _NAME_
-	Only the nodes of these partitions.
+	Only the nodes of these partitions; the list may have 1,000 bytes.
 
 *--status* _STATUS_
 	Only the nodes with one of these statuses, such as *fail,silent*, or that are *out* of service.
@@ -177,6 +177,7 @@ These are for root, *SlurmUser* and *AdminUsers*.
 
 *--csv*
 	Comma-separated values. *report* prints them; *diff* reads them from _FILE_, where *-* is standard input.
+	*report* says on standard error where data is missing.
 
 *--lower*
 	In that table, lower is better.

@@ -66,15 +66,59 @@ END
         '[3,0,10,["shealth: /tmp full",8],["Not responding",2],["ResumeTimeout reached",1]]'
 }
 
+@test "report: a fault is one in spite of a reboot or a reservation, and only Slurm's words are power saving" {
+    counts_as() {
+        echo "$2"
+        events <<<"n1|03-26T00|03-26T01|$2"
+        reports 'if .outages > 0 then "fault" elif .planned_node_hours > 0 then "planned" else "none" end' "\"$1\""
+    }
+    counts_as fault 'DOWN@|Not responding'
+    counts_as fault 'DOWN@|bad DIMM'
+    counts_as fault 'DRAIN@|Kill task failed'
+    counts_as fault 'DRAIN@|shealth: GPU fell off the bus'
+    counts_as fault 'DRAIN$|shealth: GPU fell off the bus'
+    counts_as fault 'DOWN^|reboot issued : reboot timed out'
+    counts_as fault 'DOWN|Powered down by BMC: PSU failure'
+    counts_as planned 'DRAIN@|new kernel'
+    counts_as planned 'DRAIN$|shealth: maintenance'
+    counts_as none 'DOWN~|Powered down'
+    counts_as none 'DRAIN~|Powered down after resume'
+}
+
+@test "report: a period that may begin before sacctmgr's start= says so, and CSV has its caveats on stderr" {
+    events <<'END'
+n1|06-04T00|07-20T00|DOWN|mainboard
+n2|07-01T00|07-02T00|DOWN|fan
+END
+    run -0 shealth report --events events --nodes 10
+    [[ $output == *'Incomplete    before 2025-07-02 00:00:00 outages may be missing'* ]]
+    reports .partial_until null
+    run -0 --separate-stderr shealth report --events events --nodes 10 --since 2025-01 --until 2025-09 --by month --csv
+    # shellcheck disable=SC2154 # run sets it
+    [[ ${#lines[@]} == 9 && $stderr == *'No events: before 2025-06-04'*'No events: after 2025-07-20'* ]]
+}
+
+@test "report: no formula begins after a semicolon either" {
+    events <<<'n1|03-26T00|03-26T01|DOWN|x;=1+1; "@a;b-c'
+    run -0 shealth report --events events n1 --csv
+    [[ ${lines[1]} == *",\"x;'=1+1; \"\"'@a;b-c\"," ]]
+}
+
+@test "report: an open outage is measured to the time that the ticket names" {
+    ten_days
+    run -0 shealth report --events events n3 --until 2025-04-04
+    [[ $output == *'2025-04-03 00:00:00 to 2025-04-04 00:00:00 (24.0 h, and still out)'* ]]
+}
+
 @test "report: a spreadsheet gets text, and a vendor gets each outage" {
     ten_days
-    run -0 shealth report --events events --nodes 10 --until 2025-04-04 --csv
+    run -0 --separate-stderr shealth report --events events --nodes 10 --until 2025-04-04 --csv
     [[ ${lines[0]} == cause,nodes,outages,node_hours_lost,* ]]
     [[ ${lines[2]} == "\"'=cmd|' /c calc'!A1, \"\"fan\"\"\",1,1,24.000,,0,1" ]]
 
     run -0 shealth report --events events n1
     [[ $output == *'2025-03-26 00:00:00 to 2025-03-26 10:00:00 (10.0 h, a relapse)'*'GPU 3 has 17 ECC errors'* ]]
-    run -0 shealth report --events events n1 --csv
+    run -0 --separate-stderr shealth report --events events n1 --csv
     [[ ${lines[2]} == '2025-03-26 00:00:00,2025-03-26 10:00:00,10.000,no,yes,root,GPU 3 has 17 ECC errors,' ]]
 }
 
