@@ -241,7 +241,8 @@ static json_t *median_repair(struct tally *tally)
     if (!count)
         return json_null();
     qsort(repairs, count, sizeof *repairs, ascending);
-    return hours((double)(repairs[(count - 1) / 2] + repairs[count / 2]) / 2);
+    int64_t middle_two = repairs[(count - 1) / 2] + repairs[count / 2];
+    return hours((double)middle_two / 2);
 }
 
 static int by_cause(const void *a, const void *b)
