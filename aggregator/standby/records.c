@@ -23,13 +23,15 @@ static bool parse(const char *text, struct record *record)
     CLEANUP(json_decrefp) json_t *json = json_loads(text, 0, NULL);
     json_int_t round = 0, in_state_dir = 0, claim = 0, journal = 0;
     const char *role = NULL, *trouble = NULL;
-    if (json_unpack(json, "{sI sI sI sI ss ss}", "round", &round, "round_in_state_dir",
+    int has_opened = 0;
+    if (json_unpack(json, "{sI sI sI sI ss ss s?b}", "round", &round, "round_in_state_dir",
                     &in_state_dir, "claim", &claim, "journal", &journal, "role", &role, "trouble",
-                    &trouble) < 0 ||
+                    &trouble, "has_opened", &has_opened) < 0 ||
         round < 1 || round > FOREVER || claim > FOREVER || journal < NO_JOURNAL || journal > claim)
         return false;
     /* A role that a later release has added is taken for the one that makes us wait. */
-    *record = (struct record){round, in_state_dir, claim, journal, ROLE_ACTIVE};
+    *record =
+        (struct record){round, in_state_dir, claim, journal, ROLE_ACTIVE, .has_opened = has_opened};
     for (enum role known = 0; known < LENGTH(role_names); known++)
         if (text_is(role, role_names[known]))
             record->role = known;
@@ -63,11 +65,11 @@ static int write_record(const char *directory, const char *host, const struct re
     AUTO_FREE char *unfinished = xformat("%s.new", path);
     struct err trouble = record->trouble;
     CLEANUP(json_decrefp)
-    json_t *json =
-        must(json_pack("{sI sI sI sI ss ss}", "round", (json_int_t)record->round,
-                       "round_in_state_dir", (json_int_t)record->round_in_state_dir, "claim",
-                       (json_int_t)record->claim, "journal", (json_int_t)record->journal, "role",
-                       role_names[record->role], "trouble", text_clean(trouble.text)));
+    json_t *json = must(json_pack(
+        "{sI sI sI sI ss ss sb}", "round", (json_int_t)record->round, "round_in_state_dir",
+        (json_int_t)record->round_in_state_dir, "claim", (json_int_t)record->claim, "journal",
+        (json_int_t)record->journal, "role", role_names[record->role], "trouble",
+        text_clean(trouble.text), "has_opened", record->has_opened));
     AUTO_FREE char *text = must(json_dumps(json, 0));
     mkdir(directory, 0750);
     FILE *file = fopen(unfinished, "we");
@@ -118,6 +120,7 @@ static bool recall(const char *slurm_state, const char *state_dir, const char *h
         own->round_in_state_dir = MAX(own->round_in_state_dir, earlier->round_in_state_dir);
         own->claim = MAX(own->claim, earlier->claim);
         own->journal = MAX(own->journal, earlier->journal);
+        own->has_opened |= earlier->has_opened;
     }
     return own->round || !*survey->state_dir_error.text;
 }

@@ -258,8 +258,10 @@ static void on_exchanged(void *unused)
     if (step == STEP_ACT)
         lease_until_wall = exchange.began_at_wall + LEASE;
     daemon_after(&round_timer, own->role == exchange.own.role ? ROUND_PERIOD : 0, begin_round);
-    if (step == STEP_ACT && !active && has_lease())
+    if (step == STEP_ACT && !active && has_lease()) {
         take_over(own->journal, succession.state_dir);
+        own->has_opened |= context->store != NULL;
+    }
 }
 
 static void begin_round(uv_timer_t *timer)

@@ -153,6 +153,11 @@ static int check_journal(const struct succession *succession, const struct surve
         return err_set(err, "StateDir %s is not the one that %s writes; it must be shared",
                        succession->state_dir, holder->host);
     /* Journal 0 is made by whoever first opens it. */
+    if (holder && holder->record.journal == 0 && holder->record.has_opened && !survey->has_journal)
+        return err_set(err,
+                       "StateDir %s lacks shealth.db, which %s held last; mount or restore it, or "
+                       "make that an empty file to start afresh",
+                       succession->state_dir, holder->host);
     if (holder && holder->record.journal > 0 && !survey->has_journal)
         return err_set(
             err,

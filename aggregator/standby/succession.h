@@ -25,6 +25,7 @@ struct record {
     int64_t claim, journal;     /* the highest that it has claimed, and the last that it has held */
     enum role role;
     struct err trouble; /* why it could not take over, if it could not */
+    bool has_opened;    /* a journal, so journal 0 has been made */
 };
 
 /* What one round has found. */

@@ -124,12 +124,35 @@ enum journal_origin journal_origin(const struct journal *journal)
     return journal->origin;
 }
 
+/* What is there now may be the real journal, and ours one that was made before it was mounted. A
+ * directory that has been deleted is another matter: it is made again. */
+static int check_directory(const struct journal *journal, struct err *err)
+{
+    struct stat ours, there;
+    if (fstat(journal->lock, &ours) < 0 || !ours.st_nlink)
+        return 0;
+    if (stat(journal->directory, &there) < 0
+            ? errno != ENOENT
+            : there.st_dev == ours.st_dev && there.st_ino == ours.st_ino)
+        return 0;
+    return err_set(err,
+                   "%s was mounted, unmounted or moved while in use; restart the aggregator once "
+                   "it is in place",
+                   journal->directory);
+}
+
 /* Whatever has been put in its place knows less than we do, but is someone's. */
 static void clear_the_way(const struct journal *journal)
 {
+    AUTO_FREE char *wal = xformat("%s/" JOURNAL_WAL, journal->directory);
     AUTO_FREE char *aside = xformat("%s.replaced", journal->path);
-    if (inodes_in(journal->directory).database != journal->in_use.database)
-        rename(journal->path, aside);
+    AUTO_FREE char *wal_aside = xformat("%s-wal", aside);
+    struct inodes now = inodes_in(journal->directory);
+    if (now.database != journal->in_use.database && rename(journal->path, aside) == 0) {
+        unlink(wal_aside);
+        if (now.wal != journal->in_use.wal)
+            rename(wal, wal_aside);
+    }
     journal_remove_database(journal->directory);
 }
 
@@ -155,6 +178,8 @@ static int rescue(struct journal *journal, struct err *err)
 
 int journal_mend(struct journal *journal, struct err *err)
 {
+    if (check_directory(journal, err) < 0)
+        return -1;
     if (journal->sql.db) {
         struct inodes now = inodes_in(journal->directory);
         if (now.unknown ||
@@ -178,7 +203,7 @@ int journal_save_spare(struct journal *journal, struct err *err)
     bool in_memory = !journal->in_use.database;
     if (in_memory || (changes == journal->changes_in_spare && access(path, F_OK) == 0))
         return 0;
-    if (spare_save(&journal->sql, journal->directory, err) < 0)
+    if (check_directory(journal, err) < 0 || spare_save(&journal->sql, journal->directory, err) < 0)
         return -1;
     journal->changes_in_spare = changes;
     return 0;

@@ -1,6 +1,7 @@
 #include "tests/unit/support.h"
 
 #include <sqlite3.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "aggregator/core/mutes.h"
@@ -8,6 +9,7 @@
 #include "aggregator/store/job_rows.h"
 #include "aggregator/store/journal.h"
 #include "aggregator/store/sql.h"
+#include "common/file.h"
 #include "common/text.h"
 #include "tests/unit/journal_format_1.h"
 
@@ -323,6 +325,53 @@ static void test_files_deleted_while_open_are_written_again(void **state)
     }
 }
 
+static void put_file(const char *name, const char *content)
+{
+    AUTO_FREE char *path = xformat("%s/%s", directory, name);
+    AUTO_FCLOSE FILE *file = fopen(path, "we");
+    assert_non_null(file);
+    fputs(content, file);
+}
+
+static void assert_file_holds(const char *name, const char *content)
+{
+    AUTO_FREE char *path = xformat("%s/%s", directory, name);
+    AUTO_FREE char *found = file_read(path, 1 << 20, NULL, &err);
+    assert_string_equal(found ?: "no file", content);
+}
+
+static void test_a_directory_that_takes_the_place_of_ours_is_left_alone(void **state)
+{
+    open_format_1();
+    AUTO_FREE char *hidden = xformat("%s.hidden", directory);
+    assert_int_equal(rename(directory, hidden), 0);
+    assert_int_equal(mkdir(directory, 0750), 0);
+    put_file("shealth.db", "database");
+    put_file("shealth.db-wal", "log");
+    put_file("spare.db", "spare");
+    assert_int_equal(journal_mend(journal, &err), -1);
+    assert_contains(err.text, "mounted, unmounted or moved");
+    assert_int_equal(journal_save_spare(journal, &err), -1);
+    assert_file_holds("shealth.db", "database");
+    assert_file_holds("shealth.db-wal", "log");
+    assert_file_holds("spare.db", "spare");
+    remove_files("shealth.db shealth.db-wal spare.db");
+    assert_int_equal(rename(hidden, directory), 0);
+    assert_int_equal(journal_mend(journal, &err), 0);
+}
+
+static void test_a_database_put_in_place_of_ours_is_kept_with_its_log(void **state)
+{
+    open_format_1();
+    remove_files("shealth.db shealth.db-wal");
+    put_file("shealth.db", "database");
+    put_file("shealth.db-wal", "log");
+    assert_int_equal(journal_mend(journal, &err), 1);
+    assert_file_holds("shealth.db.replaced", "database");
+    assert_file_holds("shealth.db.replaced-wal", "log");
+    remove_files("shealth.db.replaced shealth.db.replaced-wal");
+}
+
 static void test_the_spare_starts_the_next_database(void **state)
 {
     open_format_1();
@@ -374,6 +423,8 @@ int main(void)
         cmocka_unit_test(test_pruning_keeps_what_is_new_or_claimed),
         cmocka_unit_test(test_a_clock_that_jumps_ahead_prunes_nothing),
         cmocka_unit_test(test_files_deleted_while_open_are_written_again),
+        cmocka_unit_test(test_a_directory_that_takes_the_place_of_ours_is_left_alone),
+        cmocka_unit_test(test_a_database_put_in_place_of_ours_is_kept_with_its_log),
         cmocka_unit_test(test_the_spare_starts_the_next_database),
         cmocka_unit_test(test_files_that_are_refused),
     };

@@ -64,7 +64,7 @@ static void decide(size_t rank)
 {
     struct host *host = &world.hosts[rank];
     struct state_dir *dir = host->state_dir;
-    const struct record *own = &host->succession.self->record;
+    struct record *own = &host->succession.self->record;
     enum step step = succession_step(&host->succession, &host->survey);
     if (step == STEP_LEAVE)
         boot(rank);
@@ -75,7 +75,7 @@ static void decide(size_t rank)
         succession_hold(&host->succession);
     }
     if (step == STEP_ACT && !host->active) {
-        host->active = dir->has[own->journal] = true;
+        host->active = dir->has[own->journal] = own->has_opened = true;
         world.takeovers++;
     }
 }
@@ -220,11 +220,24 @@ static void test_a_state_dir_that_is_not_shared_is_never_used(void **state)
     }
 }
 
+static void test_a_state_dir_that_is_mounted_late_is_waited_for(void **state)
+{
+    begin(1, false);
+    assert_int_equal(run_for(MINUTE, true), 0);
+    world.hosts[0].state_dir = &world.local;
+    boot(0);
+    assert_int_equal(run_for(MINUTE, true), HOSTS);
+    assert_contains(world.hosts[0].succession.self->record.trouble.text, "lacks shealth.db");
+    world.hosts[0].state_dir = &world.shared;
+    assert_int_equal(run_for(MINUTE, true), 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_one_acts_at_a_time_and_knows_all_that_was_done),
         cmocka_unit_test(test_a_state_dir_that_is_not_shared_is_never_used),
+        cmocka_unit_test(test_a_state_dir_that_is_mounted_late_is_waited_for),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
