@@ -64,7 +64,7 @@ static void fail_to_start(const struct err *err)
     daemon_stop(&process);
 }
 
-static void take_over(const char *directory, bool has_stood_by)
+static void take_over(const char *directory)
 {
     struct err err;
     context.store = store_open(context.loop, directory, &fleet, &err);
@@ -73,16 +73,14 @@ static void take_over(const char *directory, bool has_stood_by)
         return;
     }
     store_guard(context.store, standby_doubt);
-    webhook_start(&context);
-    alerts_start(&context);
     site_files_start(&context, first_setup, on_new_site);
     first_setup = NULL;
+    webhook_start(&context);
+    alerts_start(&context);
     node_reads_start(&context);
     actuator_start(&context);
     port_probe_start(&context);
     fleet_begin_listening(&fleet, clock_steady());
-    if (has_stood_by)
-        site_files_reload();
     if (geteuid() != 0 && geteuid() != context.site->reference.slurm_uid)
         log_warning("running as uid %u: agents accept only root or SlurmUser", geteuid());
     turns_tick_now();
@@ -117,16 +115,17 @@ static void step_down(void)
 
 static void start(void)
 {
-    static const struct standby_calls calls = {take_over, step_down};
+    static const struct standby_calls calls = {take_over, step_down, server_has_port};
     struct err err;
     context.setup = first_setup;
     daemon_timer(context.loop, &last_resort, NULL);
     uv_unref((uv_handle_t *)&last_resort);
     turns_start(&context);
     fleet_init(&fleet, on_event);
-    standby_start(&context, &calls);
-    if (!context.stopping &&
-        (server_start(&context, request_serve_peer, &err) < 0 || metrics_start(&context, &err) < 0 || web_start(&context, &err) < 0))
+    if (standby_start(&context, &calls, &err) < 0)
+        fail_to_start(&err);
+    if (!context.stopping && (server_start(&context, request_serve_peer, &err) < 0 ||
+                              metrics_start(&context, &err) < 0 || web_start(&context, &err) < 0))
         fail_to_start(&err);
 }
 
@@ -136,7 +135,7 @@ static void reload(struct daemon *daemon)
     if (context.store)
         site_files_reload();
     else
-        log_info("a standby reads the settings again when it takes over");
+        log_info("a standby needs no reload: it follows the files as they change");
 }
 
 /* A thread that waits for munged, the resolver or a disk cannot be cancelled. */

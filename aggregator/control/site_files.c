@@ -15,6 +15,7 @@ static struct context *context;
 static struct site *site;
 static void (*on_change)(const struct site *before);
 static bool reload_wanted;
+static struct setup *followed; /* a standby's, once the files have changed */
 
 /* The thread's, while it is under way. */
 static struct look {
@@ -44,7 +45,7 @@ static void use(struct site *new_site)
                  : "observe: nothing is changed in Slurm until Mode=enforce is set");
 }
 
-static const char *objection_to(const struct setup *setup)
+static const char *objection_to(const struct setup *setup, const struct setup *in_use)
 {
     static const char *const fixed[] = {"Port", "StateDir", "MetricsListen", "WebListen"};
     if (setup->config.problems.count)
@@ -52,8 +53,7 @@ static const char *objection_to(const struct setup *setup)
     if (!setup->slurm.path)
         return setup->slurm_error.text;
     for (size_t i = 0; i < LENGTH(fixed); i++)
-        if (!text_is(config_text(&setup->config, fixed[i]),
-                     config_text(&site->setup->config, fixed[i])))
+        if (!text_is(config_text(&setup->config, fixed[i]), config_text(&in_use->config, fixed[i])))
             return "Port, StateDir, MetricsListen and WebListen change only with a restart";
     return NULL;
 }
@@ -61,7 +61,7 @@ static const char *objection_to(const struct setup *setup)
 static void read_all_files(void)
 {
     struct setup *setup = setup_read(site->setup->config.found ? site->setup->config.path : NULL);
-    const char *objection = objection_to(setup);
+    const char *objection = objection_to(setup, site->setup);
     if (objection) {
         err_set(&look.refusal, "%s", objection);
         setup_free(setup);
@@ -153,15 +153,33 @@ void site_files_reload(void)
     site_files_tick(clock_steady());
 }
 
+int site_files_follow(const struct setup *first, struct err *err)
+{
+    const struct setup *known = followed ?: first;
+    if (known->config.problems.count || !known->slurm.path || config_changed(&known->config) ||
+        kv_changed(&known->slurm.file)) {
+        setup_free(followed);
+        followed = setup_read(first->config.found ? first->config.path : NULL);
+    }
+    const char *objection = followed ? objection_to(followed, first) : NULL;
+    return objection ? err_set(err, "%s", objection) : 0;
+}
+
 void site_files_start(struct context *shared, struct setup *setup,
                       void (*changed)(const struct site *before))
 {
     context = shared;
     on_change = changed;
+    if (followed) {
+        setup_free(setup);
+        setup = followed;
+        followed = NULL;
+    }
     use(site_read(setup, &setup->config));
 }
 
 void site_files_free(void)
 {
     site_free(site);
+    setup_free(followed);
 }

@@ -4,6 +4,9 @@
 
 #include "aggregator/control/context.h"
 
+/* For a standby, on a thread: reads the files again if they have changed since first was read, so
+ * that site_files_start() begins with them instead. It must not be called after this has failed. */
+int site_files_follow(const struct setup *first, struct err *err);
 /* Takes the setup over. on_change is called for each later site, with the one before it. */
 void site_files_start(struct context *context, struct setup *setup,
                       void (*on_change)(const struct site *before));

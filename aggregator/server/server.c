@@ -326,6 +326,11 @@ int server_start(struct context *shared, server_request_handler *on_request, str
     return port_open(&server.port, context, err);
 }
 
+bool server_has_port(void)
+{
+    return !server.port.retry;
+}
+
 size_t server_unread_bytes(void)
 {
     size_t bytes = 0;

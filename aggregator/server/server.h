@@ -33,6 +33,8 @@ struct peer {
 typedef void server_request_handler(struct peer *peer, const Shealth__Request *request);
 int server_start(struct context *context, server_request_handler *on_request, struct err *err);
 void server_pass_request(struct peer *peer, const Shealth__Request *request);
+/* False while another program holds it. */
+bool server_has_port(void);
 void server_tick(int64_t now);
 void server_stop(void);
 /* A guest becomes a node's lasting session. */

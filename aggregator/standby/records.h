@@ -11,3 +11,10 @@
  * frees survey->members. */
 void records_exchange(const struct succession *succession, struct record *own,
                       struct survey *survey);
+
+/* A lone aggregator keeps only StateDir/aggregators/HOST.lone. */
+int records_write_lone(const char *state_dir, int64_t round, struct err *err);
+void records_remove_lone(const char *state_dir);
+/* Names the other hosts whose records say that they hold or claim the journal. Returns a number
+ * that changes when one of them writes, or 0 if there are none. */
+int64_t records_of_actors(const char *state_dir, const char *own_host, struct err *hosts);

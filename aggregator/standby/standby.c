@@ -7,6 +7,8 @@
 #include <unistd.h>
 
 #include "aggregator/control/child.h"
+#include "aggregator/control/site_files.h"
+#include "aggregator/standby/lone.h"
 #include "aggregator/standby/records.h"
 #include "aggregator/store/journal_files.h"
 #include "common/background.h"
@@ -14,7 +16,6 @@
 #include "common/log.h"
 #include "common/text.h"
 
-#define COPY_RETRY (5 * SECOND)
 enum { DEFAULT_SLURMCTLD_TIMEOUT = 120, MAX_HEARTBEAT_SECONDS = 30 };
 
 static struct context *context;
@@ -32,10 +33,12 @@ static struct {
     int64_t began_at, began_at_wall;
     struct record own;
     struct survey survey;
+    bool reads_settings;
+    struct err objection; /* to the settings as they are now */
 } exchange;
 static struct {
     bool under_way, failed;
-    int64_t from, to, ended_at;
+    int64_t from, to;
     struct err err;
 } copy;
 
@@ -167,6 +170,7 @@ static void notice_doubt(int64_t now)
 
 void standby_tick(int64_t now)
 {
+    lone_tick(now);
     if (!succession.self || leaving)
         return;
     if (active) {
@@ -186,7 +190,7 @@ static void take_over(int64_t journal, const char *state_dir)
 {
     AUTO_FREE char *directory = journal_directory(state_dir, journal);
     active = true;
-    calls.take_over(directory, predecessor != NULL);
+    calls.take_over(directory);
     if (predecessor && predecessor != succession.self && !context->stopping)
         fleet_record(context->fleet,
                      (struct event){clock_steady(), "controller", "ok", .check = "active"},
@@ -206,7 +210,6 @@ static void on_copied(void *unused)
 {
     (void)unused;
     copy.under_way = false;
-    copy.ended_at = clock_steady();
     if (!exchange.under_way && !context->stopping)
         daemon_after(&round_timer, 0, begin_round);
 }
@@ -219,14 +222,14 @@ static void copy_journal(void)
     bool tried = copy.to == own->claim;
     if (tried && !copy.failed) {
         succession_hold(&succession);
-    } else if (!tried || clock_steady() - copy.ended_at >= COPY_RETRY) {
+    } else if (!tried) {
         predecessor = succession_holder(&succession);
         copy.from = predecessor->record.journal;
         copy.to = own->claim;
         copy.under_way = true;
         background_run(context->loop, copy_on_thread, on_copied, NULL);
     } else {
-        own->trouble = copy.err;
+        succession_withdraw(&succession, &copy.err, clock_steady());
     }
 }
 
@@ -234,6 +237,9 @@ static void exchange_on_thread(void *unused)
 {
     (void)unused;
     records_exchange(&succession, &exchange.own, &exchange.survey);
+    *exchange.objection.text = '\0';
+    if (exchange.reads_settings && site_files_follow(context->setup, &exchange.objection) < 0)
+        err_wrap(&exchange.objection, "its settings cannot be used");
 }
 
 static void on_exchanged(void *unused)
@@ -245,6 +251,10 @@ static void on_exchanged(void *unused)
         return;
     struct record *own = &succession.self->record;
     *own = exchange.own;
+    if (!calls.has_port())
+        err_set(&succession.obstacle, "it cannot listen on its Port; its log says who holds it");
+    else
+        succession.obstacle = exchange.objection;
     enum step step = succession_step(&succession, &exchange.survey);
     if (step == STEP_LEAVE && active) {
         leaving = true;
@@ -258,7 +268,9 @@ static void on_exchanged(void *unused)
     if (step == STEP_ACT)
         lease_until_wall = exchange.began_at_wall + LEASE;
     daemon_after(&round_timer, own->role == exchange.own.role ? ROUND_PERIOD : 0, begin_round);
-    if (step == STEP_ACT && !active && has_lease()) {
+    if (*exchange.objection.text) {
+        own->trouble = exchange.objection;
+    } else if (step == STEP_ACT && !active && has_lease()) {
         take_over(own->journal, succession.state_dir);
         own->has_opened |= context->store != NULL;
     }
@@ -270,6 +282,7 @@ static void begin_round(uv_timer_t *timer)
     exchange.began_at = clock_steady();
     exchange.began_at_wall = clock_wall();
     exchange.own = succession.self->record;
+    exchange.reads_settings = !active;
     background_run(timer->loop, exchange_on_thread, on_exchanged, NULL);
 }
 
@@ -305,7 +318,7 @@ static void join(const struct setup *setup, const struct slurm_controller *own)
     daemon_after(&round_timer, 0, begin_round);
 }
 
-void standby_start(struct context *shared, const struct standby_calls *given)
+int standby_start(struct context *shared, const struct standby_calls *given, struct err *err)
 {
     context = shared;
     calls = *given;
@@ -313,10 +326,13 @@ void standby_start(struct context *shared, const struct standby_calls *given)
     const struct slurm_controller *own = own_controller(&setup->slurm);
     if (own && setup_aggregator(setup, 1)) {
         join(setup, own);
-        return;
+        return 0;
     }
+    if (lone_start(context, own ? own->name : "", err) < 0)
+        return -1;
     const char *state_dir = config_text(&setup->config, "StateDir");
     take_over(journal_newest(state_dir), state_dir);
+    return 0;
 }
 
 void standby_stop(void)
@@ -327,6 +343,7 @@ void standby_stop(void)
 
 void standby_free(void)
 {
+    lone_free();
     vec_each (member, &succession.members)
         free(member->host);
     free(succession.members.items);

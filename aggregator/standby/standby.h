@@ -8,13 +8,16 @@
 
 struct standby_calls {
     /* Open the journal in this directory, and begin to act. At most once. */
-    void (*take_over)(const char *directory, bool has_stood_by);
+    void (*take_over)(const char *directory);
     /* Another has claimed the journal. At most once, and only after take_over. */
     void (*step_down)(void);
+    /* Whether nodes could reach us. */
+    bool (*has_port)(void);
 };
 
-/* Needs only the context's loop, fleet and setup. A lone aggregator takes over within the call. */
-void standby_start(struct context *context, const struct standby_calls *calls);
+/* Needs only the context's loop, fleet and setup. A lone aggregator takes over within the call, or
+ * fails. */
+int standby_start(struct context *context, const struct standby_calls *calls, struct err *err);
 void standby_tick(int64_t now);
 void standby_stop(void);
 void standby_free(void);

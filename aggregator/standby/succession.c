@@ -73,14 +73,21 @@ bool succession_is_gone(const struct succession *succession, const struct member
     return !member->record.round || succession->surveyed_at - member->changed_at >= GONE;
 }
 
+static int64_t standing_claim(const struct record *record)
+{
+    return record->withdrawn && record->withdrawn == record->claim ? record->journal
+                                                                   : record->claim;
+}
+
 static bool is_outbid(const struct succession *succession)
 {
     const struct member *self = succession->self;
-    vec_each (other, &succession->members)
-        if (other != self && other->record.round && other->record.claim != NO_JOURNAL &&
-            (other->record.claim > self->record.claim ||
-             (other->record.claim == self->record.claim && other < self)))
+    vec_each (other, &succession->members) {
+        int64_t claim = standing_claim(&other->record);
+        if (other != self && other->record.round && claim != NO_JOURNAL &&
+            (claim > self->record.claim || (claim == self->record.claim && other < self)))
             return true;
+    }
     return false;
 }
 
@@ -139,6 +146,8 @@ static int check_journal(const struct succession *succession, const struct surve
                          struct err *err)
 {
     const struct member *holder = succession_holder(succession), *self = succession->self;
+    if (*survey->lone.text)
+        return err_set(err, "%s", survey->lone.text);
     /* The primary may run a release that writes no record, and be acting. */
     if (!holder && self->rank > 0)
         return err_set(err, "it has seen no aggregator on %s; start or restart that one",
@@ -164,6 +173,21 @@ static int check_journal(const struct succession *succession, const struct surve
             "StateDir %s lacks journal.%" PRId64
             ", which %s held last; mount or restore it, or make that directory to start afresh",
             succession->state_dir, holder->record.journal, holder->host);
+    return 0;
+}
+
+/* An obstacle does not keep us from our own journal, since no other would take it. */
+static int check_fitness(const struct succession *succession, int64_t now, struct err *err)
+{
+    const struct member *holder = succession_holder(succession);
+    bool is_anothers = holder && holder != succession->self;
+    bool holder_works =
+        is_anothers && !succession_is_gone(succession, holder) && !*holder->record.trouble.text;
+    if (is_anothers && *succession->obstacle.text)
+        return err_set(err, "%s", succession->obstacle.text);
+    if (*succession->copy_error.text &&
+        now - succession->copy_failed_at < (holder_works ? COPY_RETRY_BESIDE_HOLDER : COPY_RETRY))
+        return err_set(err, "%s", succession->copy_error.text);
     return 0;
 }
 
@@ -197,6 +221,15 @@ void succession_hold(struct succession *succession)
     }
 }
 
+void succession_withdraw(struct succession *succession, const struct err *cause, int64_t now)
+{
+    struct record *own = &succession->self->record;
+    own->role = ROLE_STANDBY;
+    own->withdrawn = own->claim;
+    own->trouble = succession->copy_error = *cause;
+    succession->copy_failed_at = now;
+}
+
 static enum step follow_claim(struct succession *succession)
 {
     const struct member *holder = succession_holder(succession);
@@ -210,7 +243,7 @@ static enum step follow_claim(struct succession *succession)
 
 static enum step renew(struct succession *succession, const struct survey *survey)
 {
-    if (is_outbid(succession))
+    if (is_outbid(succession) || *survey->lone.text)
         return STEP_LEAVE;
     if (check_storage(succession, survey, &succession->doubt) < 0)
         return STEP_NONE;
@@ -237,7 +270,9 @@ enum step succession_step(struct succession *succession, const struct survey *su
         return renew(succession, survey);
     if (check_storage(succession, survey, &own->trouble) < 0 ||
         check_journal(succession, survey, &own->trouble) < 0 ||
-        (own->role == ROLE_CLAIMING && is_outbid(succession))) {
+        (own->role == ROLE_CLAIMING
+             ? is_outbid(succession)
+             : check_fitness(succession, survey->ended_at, &own->trouble) < 0)) {
         own->role = ROLE_STANDBY;
         return STEP_NONE;
     }

@@ -14,6 +14,8 @@
 #define ROUND_PERIOD (SECOND / 2)
 #define LEASE (5 * SECOND)
 #define GONE (LEASE + SECOND) /* whoever has not written for so long has no lease */
+#define COPY_RETRY (5 * SECOND)
+#define COPY_RETRY_BESIDE_HOLDER (5 * MINUTE) /* each try makes it start again */
 enum { NO_JOURNAL = -1 };
 
 enum role { ROLE_STANDBY, ROLE_CLAIMING, ROLE_ACTIVE };
@@ -26,6 +28,7 @@ struct record {
     enum role role;
     struct err trouble; /* why it could not take over, if it could not */
     bool has_opened;    /* a journal, so journal 0 has been made */
+    int64_t withdrawn;  /* the last claim that it gave up because the copy failed; 0 if none */
 };
 
 /* What one round has found. */
@@ -40,6 +43,7 @@ struct survey {
     struct err slurm_state_error, state_dir_error;
     bool has_journal;       /* the one that was held last is in StateDir */
     int64_t newest_journal; /* in StateDir, before the records were read */
+    struct err lone;        /* names an aggregator that uses StateDir and takes no part in this */
     struct {
         int64_t age;         /* by our own clock, so it counts only if our own slurmctld wrote it */
         uint64_t time, rank; /* time is 0 if there is none */
@@ -62,15 +66,18 @@ struct succession {
     int64_t heartbeat_period;
 
     int64_t lease_until, surveyed_at;
-    struct err doubt; /* why the last round did not renew the lease */
-    bool has_company; /* another's record has been seen */
+    struct err doubt;    /* why the last round did not renew the lease */
+    bool has_company;    /* another's record has been seen */
+    struct err obstacle; /* the caller's: why we would be of no use with another's journal */
+    struct err copy_error;
+    int64_t copy_failed_at;
     uint64_t heartbeat_time, heartbeat_rank;
     int64_t own_heartbeat_at, other_heartbeat_at;
 };
 
 enum step {
     STEP_NONE,
-    STEP_COPY,  /* copy the last holder's journal to our claim, and then call succession_hold() */
+    STEP_COPY,  /* copy the last holder's journal to our claim, and then hold or withdraw */
     STEP_ACT,   /* we hold the journal */
     STEP_LEAVE, /* we held it, and another has claimed it */
 };
@@ -78,6 +85,8 @@ enum step {
 /* Enters a round, and updates our record for the next. */
 enum step succession_step(struct succession *succession, const struct survey *survey);
 void succession_hold(struct succession *succession);
+/* The copy has failed. Whoever held the journal may go on with it. */
+void succession_withdraw(struct succession *succession, const struct err *cause, int64_t now);
 
 /* The newer of the two. */
 const struct record *sighting_record(const struct sighting *sighting);

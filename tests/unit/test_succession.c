@@ -36,6 +36,7 @@ static struct world {
     int64_t now, heartbeat_at;
     size_t in_control, heartbeat_rank;
     int changes, takeovers;
+    bool disk_full;
     unsigned seed;
 } world;
 
@@ -68,7 +69,9 @@ static void decide(size_t rank)
     enum step step = succession_step(&host->succession, &host->survey);
     if (step == STEP_LEAVE)
         boot(rank);
-    if (step == STEP_COPY) {
+    if (step == STEP_COPY && world.disk_full) {
+        succession_withdraw(&host->succession, &(struct err){"No space left on device"}, world.now);
+    } else if (step == STEP_COPY) {
         dir->changes[own->claim] =
             dir->changes[succession_holder(&host->succession)->record.journal];
         dir->has[dir->newest = own->claim] = true;
@@ -161,6 +164,8 @@ static void mishaps(size_t rank)
         host->cut_off_until = end;
     if (one_in(400))
         world.in_control = rank;
+    if (one_in(1000))
+        world.disk_full = one_in(4);
 }
 
 static size_t run_for(int64_t duration, bool calm)
@@ -200,7 +205,8 @@ static void test_one_acts_at_a_time_and_knows_all_that_was_done(void **state)
     for (unsigned seed = 1; seed <= SEEDS; seed++) {
         begin(seed, false);
         run_for(10 * MINUTE, false);
-        size_t actor = run_for(MINUTE, true);
+        world.disk_full = false;
+        size_t actor = run_for(COPY_RETRY_BESIDE_HOLDER + MINUTE, true);
         assert_int_equal(actor, world.in_control);
         takeovers += world.takeovers;
     }
@@ -232,12 +238,38 @@ static void test_a_state_dir_that_is_mounted_late_is_waited_for(void **state)
     assert_int_equal(run_for(MINUTE, true), 0);
 }
 
+static void test_the_holder_goes_on_if_its_journal_cannot_be_copied(void **state)
+{
+    begin(1, false);
+    assert_int_equal(run_for(MINUTE, true), 0);
+    world.disk_full = true;
+    world.in_control = 1;
+    assert_int_equal(run_for(MINUTE, true), 0);
+    assert_contains(world.hosts[0].members[1].record.trouble.text, "No space left");
+    world.disk_full = false;
+    assert_int_equal(run_for(COPY_RETRY_BESIDE_HOLDER, true), 1);
+}
+
+static void test_a_standby_that_would_be_of_no_use_does_not_claim(void **state)
+{
+    begin(1, false);
+    assert_int_equal(run_for(MINUTE, true), 0);
+    world.hosts[1].succession.obstacle = (struct err){"no port"};
+    world.in_control = 1;
+    assert_int_equal(run_for(MINUTE, true), 0);
+    assert_string_equal(world.hosts[0].members[1].record.trouble.text, "no port");
+    world.hosts[1].succession.obstacle = (struct err){""};
+    assert_int_equal(run_for(MINUTE, true), 1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_one_acts_at_a_time_and_knows_all_that_was_done),
         cmocka_unit_test(test_a_state_dir_that_is_not_shared_is_never_used),
         cmocka_unit_test(test_a_state_dir_that_is_mounted_late_is_waited_for),
+        cmocka_unit_test(test_the_holder_goes_on_if_its_journal_cannot_be_copied),
+        cmocka_unit_test(test_a_standby_that_would_be_of_no_use_does_not_claim),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
