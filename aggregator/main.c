@@ -109,6 +109,7 @@ static void step_down(void)
     log_info("another aggregator is taking over; starting again as a standby");
     context.stopping = true;
     child_kill_all("another aggregator is taking over");
+    http_give_up_changes("another aggregator is taking over");
     daemon_after(&last_resort, STOP_PATIENCE, start_over_unsaved);
     store_save(context.store, start_over, NULL);
 }

@@ -95,6 +95,14 @@ static int by_call(const void *a, const void *b)
 
 static void send_batch(struct change *first, size_t count)
 {
+    /* We may have been frozen since the batch before. */
+    const char *doubt = context_doubt(context);
+    if (doubt) {
+        for (size_t i = 0; i < count; i++)
+            changes_answered(context->fleet, &first[i], false, clock_steady());
+        note_error(doubt);
+        return;
+    }
     struct batch *batch = xcalloc(1, sizeof *batch);
     *batch = (struct batch){first, count};
     struct nodes nodes = {0};
@@ -111,7 +119,7 @@ static void send_batch(struct change *first, size_t count)
 
 static void send_all(struct changes *changes)
 {
-    const char *doubt = store_doubt(context->store);
+    const char *doubt = context_doubt(context);
     if (doubt) {
         vec_each (change, changes)
             changes_back_off(context->fleet, change->node, clock_steady());
@@ -128,6 +136,8 @@ static void send_all(struct changes *changes)
             end++;
         send_batch(&changes->items[first], end - first);
     }
+    if (!current.calls)
+        finish();
 }
 
 /* Returns whether all of them were. */

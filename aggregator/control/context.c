@@ -14,3 +14,8 @@ void context_notice(const struct context *context, const char *name, enum health
     result_set(&result, status, summary, "%s", detail);
     fleet_notice(context->fleet, name, &result, clock_steady());
 }
+
+const char *context_doubt(const struct context *context)
+{
+    return context->stopping ? "the aggregator is stopping" : store_doubt(context->store);
+}

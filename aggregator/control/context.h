@@ -23,5 +23,7 @@ struct context {
     void (*ask)(struct node *node, const struct fleet_check *check);
 };
 
+/* Why no change may be sent to Slurm at this moment, or NULL. */
+const char *context_doubt(const struct context *context);
 void context_notice(const struct context *context, const char *name, enum health status,
                     const char *summary, const char *detail_format, ...) PRINTF(5, 6);

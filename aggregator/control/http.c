@@ -24,7 +24,8 @@ struct transfer {
     void *owner;
     int64_t deadline;
     char *secret_file;
-    bool running;
+    const struct context *context;
+    bool changes_slurm, running;
     atomic_bool has_secret, answered;
 
     /* The thread's, while it runs. */
@@ -118,11 +119,12 @@ static CURLcode perform(struct transfer *transfer, int64_t timeout)
 
 static int call_server(struct transfer *transfer, struct err *err)
 {
-    if (transfer->secret_file && add_secret(transfer, err) < 0)
+    if (*err->text || (transfer->secret_file && add_secret(transfer, err) < 0))
         return -1;
     transfer->has_secret = true;
     int64_t left = transfer->deadline - clock_steady();
-    CURLcode code = left > 0 ? perform(transfer, left) : CURLE_OPERATION_TIMEDOUT;
+    CURLcode code =
+        left > 0 && !transfer->answered ? perform(transfer, left) : CURLE_OPERATION_TIMEDOUT;
     if (transfer->too_long && !transfer->client->cuts_reply)
         return err_set(err, "the answer is longer than the limit of %s",
                        units_bytes((double)transfer->client->max_reply).text);
@@ -206,6 +208,9 @@ static void start_next(struct http_client *client)
          transfer = TAILQ_NEXT(transfer, entry)) {
         if (transfer->client != client || transfer->running)
             continue;
+        const char *doubt = transfer->changes_slurm ? context_doubt(transfer->context) : NULL;
+        if (doubt) /* the thread then only hands the error back */
+            err_set(&transfer->err, "not sent: %s", doubt);
         transfer->running = true;
         client->running++;
         /* The first one sets up TLS, which costs megabytes. */
@@ -221,6 +226,8 @@ void http_send(const struct context *context, const struct http_call *call)
     *transfer = (struct transfer){.client = call->client,
                                   .done = call->done,
                                   .owner = call->owner,
+                                  .context = context,
+                                  .changes_slurm = call->changes_slurm,
                                   .deadline = clock_steady() + call->timeout,
                                   .url = xstrdup(call->url)};
     xreplace(&transfer->unix_socket, call->unix_socket);
@@ -237,6 +244,16 @@ void http_send(const struct context *context, const struct http_call *call)
     daemon_after(&transfer->timer, call->timeout + LEEWAY, on_deadline);
     TAILQ_INSERT_TAIL(&transfers, transfer, entry);
     start_next(call->client);
+}
+
+void http_give_up_changes(const char *cause)
+{
+    for (struct transfer *transfer = TAILQ_FIRST(&transfers), *next = NULL; transfer;
+         transfer = next) {
+        next = TAILQ_NEXT(transfer, entry);
+        if (transfer->changes_slurm)
+            give_up(transfer, cause);
+    }
 }
 
 void http_stop(void)

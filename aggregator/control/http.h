@@ -33,11 +33,14 @@ struct http_call {
     const char *unix_socket, *secret_file, *header; /* each may be NULL */
     const json_t *body;                             /* POST this; with NULL, GET */
     int64_t timeout;                                /* from now; nothing is sent later than that */
+    bool changes_slurm; /* so it is not started while context_doubt() objects */
     /* Always called, once, and never from within http_send(). */
     void (*done)(const struct http_reply *reply, void *owner);
     void *owner;
 };
 
 void http_send(const struct context *context, const struct http_call *call);
+/* Ends every call that changes Slurm with this error. One that has been sent may still arrive. */
+void http_give_up_changes(const char *cause);
 /* Ends every call with an error. */
 void http_stop(void);

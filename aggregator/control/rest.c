@@ -170,7 +170,10 @@ static void on_reply(const struct http_reply *reply, void *owner)
 
 static void send_requests(struct call *call)
 {
-    struct http_call http = {.body = call->update, .done = on_reply, .owner = call};
+    struct http_call http = {.body = call->update,
+                             .changes_slurm = call->update != NULL,
+                             .done = on_reply,
+                             .owner = call};
     bool as_one = !call->names.count || (call->update && api.batches);
     call->open_requests = as_one ? 1 : call->names.count;
     if (!as_one) {

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "aggregator/control/child.h"
+#include "aggregator/control/http.h"
 #include "aggregator/control/site_files.h"
 #include "aggregator/standby/lone.h"
 #include "aggregator/standby/records.h"
@@ -156,9 +157,11 @@ static void notice_doubt(int64_t now)
 {
     bool before = in_doubt;
     in_doubt = !has_lease() && (before || *succession.doubt.text || is_round_stuck(now));
-    /* An scontrol that is still trying to reach Slurm must not get through after a takeover. */
-    if (in_doubt && !before && succession.has_company)
+    /* A change that is still trying to reach Slurm must not get through after a takeover. */
+    if (in_doubt && !before && succession.has_company) {
         child_kill_all("another aggregator may have taken over");
+        http_give_up_changes("another aggregator may have taken over");
+    }
     if (in_doubt)
         context_notice(context, "active", HEALTH_FAIL,
                        "another aggregator may have taken over, so nothing is changed", "%s",
