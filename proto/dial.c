@@ -17,10 +17,12 @@
 
 #define HEAD_START (SECOND / 5)
 #define CALL_AGAIN (2 * SECOND) /* a standby may take over while another host keeps us waiting */
+#define AFTER_REFUSAL \
+    (2 * SECOND) /* for the other hosts, since this one may not be the active one */
 
 struct attempt {
     struct channel channel;
-    bool said_hello;
+    bool said_hello, refused;
     int64_t due_at; /* FOREVER if it is not to be called again */
     struct err err;
 };
@@ -151,14 +153,15 @@ static void call_those_due(struct call *call)
     }
 }
 
-/* Takes the next step on a socket that is ready. Returns -1 until the call is decided. */
+/* Takes the next step on a socket that is ready. Returns 0 once it is welcomed. */
 static int proceed(struct call *call, struct attempt *attempt)
 {
     struct channel *channel = &attempt->channel;
     if (attempt->said_hello) {
         int status = accept_welcome(call, channel, &attempt->err);
-        if (status == -1) /* only a standby leaves the credential unused */
-            give_up(call, attempt, !channel->standby);
+        attempt->refused = status == CHANNEL_REFUSED;
+        if (status != 0) /* only a standby leaves the credential unused */
+            give_up(call, attempt, attempt->refused || !channel->standby);
         return status;
     }
     int code = net_connect_error(channel->fd);
@@ -171,8 +174,8 @@ static int proceed(struct call *call, struct attempt *attempt)
     return -1;
 }
 
-/* Returns the attempt that has decided the call, or NULL if all have failed or time is up. */
-static struct attempt *await_answer(struct call *call, int64_t deadline, int *status)
+/* Returns the attempt that was welcomed, or NULL if all have failed or time is up. */
+static struct attempt *await_answer(struct call *call, int64_t deadline)
 {
     size_t count = call->attempts.count;
     AUTO_FREE struct pollfd *sockets = xcalloc(count, sizeof *sockets);
@@ -191,9 +194,11 @@ static struct attempt *await_answer(struct call *call, int64_t deadline, int *st
             break;
         poll(sockets, count, (int)MAX(MIN(until - clock_steady(), DAY), 0));
         for (size_t i = 0; i < count; i++) {
-            *status = sockets[i].revents ? proceed(call, &call->attempts.items[i]) : -1;
-            if (*status != -1)
+            int status = sockets[i].revents ? proceed(call, &call->attempts.items[i]) : -1;
+            if (status == 0)
                 return &call->attempts.items[i];
+            if (status == CHANNEL_REFUSED)
+                deadline = MIN(deadline, clock_steady() + AFTER_REFUSAL);
         }
     }
     return NULL;
@@ -224,25 +229,27 @@ int channel_dial_others(struct channel *channel, const struct setup *setup, cons
             vec_push(&call.attempts, attempt);
     }
     /* A node with no munged still calls, so that the aggregator can say what is wrong with it. */
-    int status = -1;
     struct attempt *answered =
-        call.credential || node ? await_answer(&call, channel->deadline, &status) : NULL;
+        call.credential || node ? await_answer(&call, channel->deadline) : NULL;
     if (!call.credential)
         return lacks_munged(&call, err);
-    if (answered && status == 0) {
+    if (answered) {
         *channel = answered->channel;
         answered->channel.fd = -1;
         return 0;
     }
+    bool refused = false;
+    vec_each (attempt, &call.attempts)
+        refused |= attempt->refused;
     *err->text = '\0';
     vec_each (attempt, &call.attempts) {
-        if (answered && attempt != answered)
+        if (refused && !attempt->refused)
             continue;
         tell_failure(&call, attempt, err);
         channel->try_again |= attempt->channel.try_again;
         channel->impostor |= attempt->channel.impostor;
     }
-    return status;
+    return refused ? CHANNEL_REFUSED : -1;
 }
 
 int channel_dial(struct channel *channel, const struct setup *setup, const char *node,

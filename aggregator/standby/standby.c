@@ -17,6 +17,7 @@
 #include "common/log.h"
 #include "common/text.h"
 
+#define MAX_PULSE_PERIOD (7 * SECOND) /* so agents leave a frozen aggregator within 15 s */
 enum { DEFAULT_SLURMCTLD_TIMEOUT = 120, MAX_HEARTBEAT_SECONDS = 30 };
 
 static struct context *context;
@@ -103,7 +104,7 @@ const char *standby_refusal(void)
 
 int64_t standby_pulse_period(void)
 {
-    return succession.has_company ? succession.heartbeat_period : 0;
+    return succession.has_company ? MIN(succession.heartbeat_period, MAX_PULSE_PERIOD) : 0;
 }
 
 /* Returns the member's state, and says why if that is "unready". */
