@@ -1,0 +1,74 @@
+#!/usr/bin/env bats
+# bats file_tags=slow
+# Aggregators on two controllers that are set up wrongly, or cannot do their part.
+
+load lib/lab
+
+aggregators_are() {
+    on n1 shealth status --json | jq -en --arg states "$1" 'input | [.aggregators[].state] | join(" ") == $states'
+}
+
+two_aggregators() {
+    cluster_start --backup "$@"
+    wait_until 30 aggregators_are 'active ready'
+}
+
+move_slurm() {
+    crash ctl slurmctld
+    wait_until 90 slurm_is_on ctl2
+}
+
+@test "standby: a lone aggregator and another never share StateDir" {
+    two_aggregators
+    stop ctl2 aggregator
+    on ctl2 tee -a /etc/shealth/shealth.conf <<<Aggregator=ctl2
+    run on ctl2 timeout 60 setpriv --reuid=slurm --regid=slurm --clear-groups shealth-aggregator
+    [[ $status == 3 && $output == *"another host's aggregator is using StateDir"*'(ctl)'* ]]
+
+    crash ctl aggregator
+    start ctl2 aggregator
+    start ctl aggregator
+    wait_until 30 has_logged ctl aggregator 'cannot take over: a lone aggregator uses StateDir.*ctl2.lone'
+    stop ctl2 aggregator
+    wait_until 30 aggregators_are 'active unready'
+}
+
+@test "standby: one that cannot copy the journal leaves it to the holder" {
+    two_aggregators
+    touch "$LAB/exports$LAB_STATE/shealth/journal.1.new"
+    move_slurm
+    wait_until 60 has_logged ctl2 aggregator 'cannot take over: cannot copy the journal'
+    wait_until 30 aggregators_are 'active unready'
+    fill n2 /tmp
+    wait_until 120 is_drained n2
+}
+
+@test "standby: it takes over with the settings on disk, and is found past an impostor" {
+    two_aggregators
+    on ctl2 tee -a /etc/shealth/shealth.conf <<<Mood=observe
+    wait_until 30 prints '*its settings cannot be used*Mood*' shealth status
+    edit_conf ctl2 '/^Mood/d; s/^Mode=enforce/Mode=observe/'
+    wait_until 30 aggregators_are 'active ready'
+    stop ctl aggregator
+    move_slurm
+    wait_until 60 aggregators_are 'unready active'
+    has_logged ctl2 aggregator 'Mode=observe'
+    not has_logged ctl2 aggregator 'Mode=enforce$'
+
+    put ctl /tmp/own.conf 644 <<<$'Aggregator=ctl\nStateDir=/tmp/own'
+    spawn user@ctl impostor shealth-aggregator --config /tmp/own.conf
+    wait_until 30 on n1 bash -c ': </dev/tcp/ctl/6870'
+    aggregators_are 'unready active'
+    stop ctl impostor
+}
+
+@test "standby: one whose port is taken is not ready" {
+    two_aggregators
+    stop ctl2 aggregator
+    spawn user@ctl2 holder socat -u TCP-LISTEN:6870,reuseaddr,fork /dev/null
+    wait_until 20 on n1 bash -c ': </dev/tcp/ctl2/6870'
+    spawn slurm@ctl2 aggregator shealth-aggregator
+    wait_until 30 prints '*cannot listen on its Port*' shealth status
+    stop ctl2 holder
+    wait_until 30 aggregators_are 'active ready'
+}
