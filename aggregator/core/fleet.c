@@ -13,18 +13,9 @@
 
 enum { MAX_UNSAVED_EVENTS = 200000 }; /* they pile up only while the journal cannot be written */
 
-/* Where the node is, or would go. */
-static struct node **place_of(const struct fleet *fleet, const char *name)
-{
-    size_t size = 2 * fleet->nodes.room, at = (size_t)(text_hash(0, name) >> 16) % size;
-    while (fleet->nodes_by_name[at] && strcmp(fleet->nodes_by_name[at]->name, name) != 0)
-        at = (at + 1) % size;
-    return &fleet->nodes_by_name[at];
-}
-
 struct node *fleet_find(const struct fleet *fleet, const char *name)
 {
-    return fleet->nodes.count ? *place_of(fleet, name) : NULL;
+    return by_name_find(&fleet->nodes_by_name, name);
 }
 
 /* Slurm expands anything else, so that an update could reach other nodes. */
@@ -43,16 +34,8 @@ struct node *fleet_node(struct fleet *fleet, const char *name)
         return node;
     node = xcalloc(1, sizeof *node);
     node->name = xstrdup(name);
-    size_t room = fleet->nodes.room;
     vec_push(&fleet->nodes, node);
-    if (fleet->nodes.room != room) {
-        free(fleet->nodes_by_name);
-        fleet->nodes_by_name = xcalloc(2 * fleet->nodes.room, sizeof(struct node *));
-        vec_each (known, &fleet->nodes)
-            *place_of(fleet, (*known)->name) = *known;
-    }
-    *place_of(fleet, name) = node;
-    return node;
+    return by_name_add(&fleet->nodes_by_name, node);
 }
 
 static enum origin origin_of(const char *name)
@@ -430,6 +413,7 @@ void fleet_free(struct fleet *fleet)
     measurements_free(fleet);
     vec_each (node, &fleet->nodes)
         node_free(*node);
+    by_name_free(&fleet->nodes_by_name, NULL);
     tdestroy(fleet->checks_by_name, fleet_check_free);
     vec_each (partition, &fleet->partitions) {
         free((*partition)->name);
@@ -447,9 +431,9 @@ void fleet_free(struct fleet *fleet)
     free(fleet->silent.items);
     service_log_free(&fleet->service_log);
     jobs_free(&fleet->jobs);
-    void *arrays[] = {fleet->nodes.items,     fleet->checks.items,   fleet->partitions.items,
-                      fleet->incidents.items, fleet->nodes_by_name,  fleet->notices.items,
-                      fleet->troubled.items,  fleet->questions.items};
+    void *arrays[] = {fleet->nodes.items,     fleet->checks.items,  fleet->partitions.items,
+                      fleet->incidents.items, fleet->notices.items, fleet->troubled.items,
+                      fleet->questions.items};
     for (size_t i = 0; i < LENGTH(arrays); i++)
         free(arrays[i]);
     *fleet = (struct fleet){0};

@@ -7,6 +7,7 @@
 
 #include "aggregator/core/jobs.h"
 #include "aggregator/core/service.h"
+#include "common/by_name.h"
 #include "common/clock.h"
 #include "common/net.h"
 #include "common/result.h"
@@ -380,7 +381,7 @@ struct fleet {
         bool warm;               /* the nodes have had time to connect since then */
         struct nodes nodes;
         VEC(struct fleet_check *) checks;
-        struct node **nodes_by_name; /* a hash table, with twice the room of .nodes */
+        struct by_name nodes_by_name;
         void *checks_by_name;
         VEC(struct partition *) partitions;
         VEC(struct incident *) incidents; /* the open ones */

@@ -1,6 +1,5 @@
 #include "aggregator/core/job_rule.h"
 
-#include <search.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -37,39 +36,26 @@ struct job_user {
     VEC(struct user_job) jobs; /* oldest first */
 };
 
-/* Nodes and users both begin with their name. */
-static int by_name(const void *a, const void *b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
-static void *find(void *const *tree, const char *name)
-{
-    void **found = tfind(&name, tree, by_name);
-    return found ? *found : NULL;
-}
-
-static void *add(void **tree, const char *name, size_t size)
+static void *add(struct by_name *index, const char *name, size_t size)
 {
     char **entry = xcalloc(1, size);
     *entry = xstrdup(name);
-    must(tsearch(entry, tree, by_name));
-    return entry;
+    return by_name_add(index, entry);
 }
 
 struct job_node *job_rule_find(const struct job_rule *rule, const char *name)
 {
-    return find(&rule->nodes, name);
+    return by_name_find(&rule->nodes, name);
 }
 
 struct job_node *job_rule_node(struct job_rule *rule, const char *name)
 {
-    return find(&rule->nodes, name) ?: add(&rule->nodes, name, sizeof(struct job_node));
+    return by_name_find(&rule->nodes, name) ?: add(&rule->nodes, name, sizeof(struct job_node));
 }
 
 struct job_user *job_rule_user(struct job_rule *rule, const char *name)
 {
-    return find(&rule->users, name) ?: add(&rule->users, name, sizeof(struct job_user));
+    return by_name_find(&rule->users, name) ?: add(&rule->users, name, sizeof(struct job_user));
 }
 
 const char *job_user_name(const struct job_user *user)
@@ -95,8 +81,8 @@ static void free_user(void *entry)
 
 void job_rule_free(struct job_rule *rule)
 {
-    tdestroy(rule->nodes, free_node);
-    tdestroy(rule->users, free_user);
+    by_name_free(&rule->nodes, free_node);
+    by_name_free(&rule->users, free_user);
     *rule = (struct job_rule){0};
 }
 

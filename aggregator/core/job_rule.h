@@ -8,6 +8,7 @@
  * A job that completes on the node clears it. docs/jobs.md has the reasons. */
 #pragma once
 
+#include "common/by_name.h"
 #include "common/clock.h"
 #include "common/slurm/job.h"
 
@@ -46,7 +47,7 @@ struct job_rule {
     void (*on_change)(struct job_node *node, void *owner);
     void *owner;
 
-    void *nodes, *users;
+    struct by_name nodes, users;
     /* In about the last day: jobs, runs of failures that a completed job ended, and their users. */
     double completed, failed_by_chance, users_by_chance;
     int64_t halved_at;

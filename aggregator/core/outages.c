@@ -1,6 +1,5 @@
 #include "aggregator/core/outages.h"
 
-#include <search.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -8,16 +7,9 @@
 #include "common/clock.h"
 #include "common/text.h"
 
-/* Nodes and causes both begin with the string that they are found by. */
-static int by_first_field(const void *a, const void *b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 struct outage_node *outages_find(const struct outages *outages, const char *name)
 {
-    struct outage_node **found = tfind(&name, &outages->nodes_by_name, by_first_field);
-    return found ? *found : NULL;
+    return by_name_find(&outages->nodes_by_name, name);
 }
 
 struct outage_node *outages_node(struct outages *outages, const char *name)
@@ -27,7 +19,7 @@ struct outage_node *outages_node(struct outages *outages, const char *name)
         return node;
     node = xcalloc(1, sizeof *node);
     node->name = xstrdup(name);
-    must(tsearch(node, &outages->nodes_by_name, by_first_field));
+    by_name_add(&outages->nodes_by_name, node);
     vec_push(&outages->nodes, node);
     return node;
 }
@@ -37,14 +29,14 @@ static const struct cause *cause_of(struct outages *outages, const char *reason)
     char name[CAUSE_SIZE], key[CAUSE_SIZE];
     downtime_cause(reason, name);
     downtime_cause_key(name, key);
-    struct cause **found = tfind(&(char *){key}, &outages->causes_by_key, by_first_field);
+    struct cause *found = by_name_find(&outages->causes_by_key, key);
     if (found) {
-        downtime_cause_widen((*found)->name, name);
-        return *found;
+        downtime_cause_widen(found->name, name);
+        return found;
     }
     struct cause *cause = xcalloc(1, sizeof *cause);
     *cause = (struct cause){xstrdup(key), xstrdup(name), outages->causes.count};
-    must(tsearch(cause, &outages->causes_by_key, by_first_field));
+    by_name_add(&outages->causes_by_key, cause);
     vec_push(&outages->causes, cause);
     return cause;
 }
@@ -198,11 +190,13 @@ void outages_drop_former(struct outages *outages, size_t present, int64_t since,
         if (has_fault(node, since, until)) {
             outages->nodes.items[kept++] = node;
         } else {
-            tdelete(node, &outages->nodes_by_name, by_first_field);
             node_free(node);
         }
     }
     outages->nodes.count = kept;
+    by_name_free(&outages->nodes_by_name, NULL);
+    vec_each (node, &outages->nodes)
+        by_name_add(&outages->nodes_by_name, *node);
 }
 
 static void cause_free(void *pointer)
@@ -215,8 +209,8 @@ static void cause_free(void *pointer)
 
 void outages_free(struct outages *outages)
 {
-    tdestroy(outages->nodes_by_name, node_free);
-    tdestroy(outages->causes_by_key, cause_free);
+    by_name_free(&outages->nodes_by_name, node_free);
+    by_name_free(&outages->causes_by_key, cause_free);
     free(outages->nodes.items);
     free(outages->causes.items);
     free(outages->gaps.items);

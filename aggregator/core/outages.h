@@ -6,6 +6,7 @@
 #pragma once
 
 #include "aggregator/core/downtime.h"
+#include "common/by_name.h"
 
 struct cause {
     char *key, *name;
@@ -48,7 +49,7 @@ struct outages {
     VEC(struct outage_node *) nodes;
     VEC(struct cause *) causes;
     VEC(struct gap) gaps;
-    void *nodes_by_name, *causes_by_key;
+    struct by_name nodes_by_name, causes_by_key;
 };
 #define AUTO_OUTAGES CLEANUP(outages_free)
 void outages_free(struct outages *outages);
