@@ -17,7 +17,7 @@ struct standby_calls {
 
 /* Needs only the context's loop, fleet and setup. A lone aggregator takes over within the call, or
  * fails. */
-int standby_start(struct context *context, const struct standby_calls *calls, struct err *err);
+int standby_start(struct context *shared, const struct standby_calls *given, struct err *err);
 void standby_tick(int64_t now);
 void standby_stop(void);
 void standby_free(void);

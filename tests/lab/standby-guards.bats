@@ -9,7 +9,7 @@ aggregators_are() {
 }
 
 two_aggregators() {
-    cluster_start --backup "$@"
+    cluster_start --backup
     wait_until 30 aggregators_are 'active ready'
 }
 
