@@ -1,6 +1,6 @@
 project(
   'shealth', 'c',
-  version: '1.0.0',
+  version: '1.1.0',
   meson_version: '>= 0.58',
   default_options: ['c_std=gnu11', 'buildtype=debugoptimized', 'warning_level=1', 'b_pie=true'],
 )

@@ -4,7 +4,7 @@
 resumes them when they have recovered.
 
 Name:           shealth
-Version:        1.0.0
+Version:        1.1.0
 Release:        1%{?dist}
 Summary:        Node health for Slurm clusters: the command
 # rpm insists on this tag.

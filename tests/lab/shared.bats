@@ -5,9 +5,11 @@ load lib/lab
 
 INCIDENTS='.incidents[] | "\(.id) \(.check) \(.nodes) \(.common | join(", "))"'
 
-@test "shared: a mount gone from 12 nodes is one incident, while a full /tmp still drains" {
+# bats test_tags=slow
+@test "shared: a server that hangs for 12 nodes is one incident, while a full /tmp still drains" {
     cluster_start --nodes 12 --share /shared --conf Grace=4s --conf Timeout=5s --conf Interval=2s
-    each "${NODES[@]}" -- lose_mount /shared
+    # The agents run on, so each notices in its own time. Twelve unmounts would be twelve events.
+    each "${NODES[@]}" -- hang_mount /shared
     wait_until 40 prints '1 mount:/shared n\[1-12\] source */shared' status_says "$INCIDENTS"
     prints '*jobs still start there*shealth drain --incident 1*held: incident 1*' shealth status
     fill n5 /tmp
@@ -25,7 +27,7 @@ INCIDENTS='.incidents[] | "\(.id) \(.check) \(.nodes) \(.common | join(", "))"'
     wait_until 40 prints '' status_says "$INCIDENTS"
     run shealth resume --incident 1 --yes
     [[ $status == 1 && $output == *'resumed n[1-4,6-12]'* && $output == *'skipped n5: still fails: /tmp full'* ]]
-    prints '*incident 1: /shared not mounted*incident 1 is over*' shealth log --incident 1
+    prints '*incident 1: /shared hung*incident 1 is over*' shealth log --incident 1
     prints 12 says '[.events[] | select(.event == "check" and .status == "fail").node] | unique | length' log --incident 1
 }
 
