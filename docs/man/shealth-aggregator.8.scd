@@ -37,7 +37,8 @@ the settings again when it takes over. See @DOCDIR@/standby.md.
 
 *SIGHUP* reads shealth.conf again; after a mistake the old settings stay, and *shealth status* says
 so. *Port*, *StateDir*, *MetricsListen* and *WebListen* change only with a restart. slurm.conf is followed
-without a signal. *SIGTERM* and *SIGINT* stop the aggregator, and leave every drain as it is.
+without a signal, and a standby follows both files that way.
+*SIGTERM* and *SIGINT* stop the aggregator, and leave every drain as it is.
 
 # EXIT STATUS
 
