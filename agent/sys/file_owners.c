@@ -56,7 +56,8 @@ static void count_tree(struct survey *survey, const char *path)
                          FTS_PHYSICAL | FTS_COMFOLLOW | FTS_XDEV | FTS_NOCHDIR, NULL);
     if (!tree)
         return;
-    for (const FTSENT *entry; has_time(survey) && (entry = fts_read(tree));) {
+    /* glibc leaks if the tree is closed before its first read. */
+    for (const FTSENT *entry; (entry = fts_read(tree)) && has_time(survey);) {
         int kind = entry->fts_info;
         bool has_status = kind == FTS_F || kind == FTS_D || kind == FTS_SL || kind == FTS_DEFAULT;
         if (has_status && entry->fts_level > 0 && entry->fts_statp->st_dev == survey->device)

@@ -15,7 +15,7 @@ struct task {
     void (*finish)(struct task *task, const struct changes *changes, const char *error);
 };
 
-void actuator_start(struct context *context);
+void actuator_start(struct context *shared);
 void actuator_submit(struct task *task);
 /* Call after a review: starts the next task, if none is running. */
 void actuator_step(void);

@@ -6,7 +6,7 @@
 
 enum { SPARE_FILES = 1024 }; /* beside one for each node: guests, port probes, children */
 
-void node_reads_start(struct context *context);
+void node_reads_start(struct context *shared);
 void node_reads_tick(int64_t now);
 /* Has all nodes read within this time. */
 void node_reads_soon(int64_t within);

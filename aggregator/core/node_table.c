@@ -11,12 +11,6 @@
 
 #define DEFAULT_HOOK_INTERVAL (5 * MINUTE)
 
-static bool has_selector(const struct check *check)
-{
-    return check_text(check, "Nodes") || check_text(check, "ExceptNodes") ||
-           check_text(check, "Partitions") || check_text(check, "Features");
-}
-
 static void take_settings(struct fleet *fleet, const struct config *config,
                           const struct slurm_conf *slurm)
 {
@@ -63,7 +57,7 @@ static void take_modes(struct fleet *fleet, const struct config *config)
         note_mode(fleet, mode_of(&partition->values), "partition", partition->line->value);
     vec_each (check, &config->checks) {
         note_mode(fleet, mode_of(&check->values), "check", check->name);
-        if (mode_of(&check->values) == MODE_OBSERVE && !has_selector(check))
+        if (mode_of(&check->values) == MODE_OBSERVE && !check_has_selector(check))
             strings_add(&fleet->observed_checks, check->name);
     }
 }

@@ -31,7 +31,7 @@ struct peer {
 };
 
 typedef void server_request_handler(struct peer *peer, const Shealth__Request *request);
-int server_start(struct context *context, server_request_handler *on_request, struct err *err);
+int server_start(struct context *shared, server_request_handler *on_request, struct err *err);
 void server_pass_request(struct peer *peer, const Shealth__Request *request);
 /* False while another program holds it. */
 bool server_has_port(void);

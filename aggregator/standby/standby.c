@@ -315,7 +315,8 @@ static void join(const struct setup *setup, const struct slurm_controller *own)
     vec_each (controller, &slurm->controllers)
         vec_push(&succession.members,
                  (struct member){text_clean(xstrdup(controller->name)), controller->rank});
-    succession.self = &succession.members.items[own - slurm->controllers.items];
+    succession.self =
+        (struct member *)must(succession.members.items) + (own - slurm->controllers.items);
     succession.self->record.claim = succession.self->record.journal = NO_JOURNAL;
     daemon_timer(context->loop, &round_timer, NULL);
     /* Not yet: a second aggregator on this host must fail on the port before it writes. */

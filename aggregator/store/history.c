@@ -52,7 +52,7 @@ int history_around(struct sql *sql, const struct history_filter *filter,
                       "SELECT " EVENT_COLUMNS
                       " FROM history WHERE id IN (SELECT max(id) FROM history WHERE" OF_NODES
                       " at < ?2 AND kind IN ('check', 'contact') GROUP BY node, check_name"
-                      " UNION SELECT * FROM (SELECT id FROM history WHERE" OF_NODES IN_PERIOD
+                      " UNION SELECT id FROM (SELECT id FROM history WHERE" OF_NODES IN_PERIOD
                       " AND" MAY_SEE " ORDER BY id LIMIT ?6)) ORDER BY id",
                       filter, each, owner, err);
 }

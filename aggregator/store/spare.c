@@ -5,16 +5,33 @@
 
 #include "aggregator/store/journal_files.h"
 
-#define SAME(table) "CREATE TABLE spare." table " AS SELECT * FROM main." table ";"
+/* The names of a table's columns, as an SQL expression. */
+#define COLUMNS(table, schema)                            \
+    " (SELECT group_concat(printf('\"%w\"', field.name))" \
+    "  FROM pragma_table_info(" table ", '" schema "') AS field)"
+
+/* The query gives them as one text. */
+static void run_statements_from(struct sql *sql, const char *query)
+{
+    AUTO_FREE char *statements = NULL;
+    EACH_ROW (row, sql, query, "")
+        xreplace(&statements, row_text(row, "statements"));
+    sql_execute(sql, statements ?: "");
+}
 
 int spare_save(struct sql *sql, const char *directory, struct err *err)
 {
     AUTO_FREE char *path = xformat("%s/" JOURNAL_SPARE, directory);
     AUTO_FREE char *unfinished = xformat("%s.new", path);
-    sql_execute(sql, "ATTACH ':memory:' AS spare;"
-                     "CREATE TABLE spare.node AS SELECT * FROM main.node"
-                     " WHERE name IN (SELECT node FROM main.claim);" SAME("claim")
-                         SAME("former_claim") SAME("mute") SAME("incident") SAME("counter"));
+    sql_execute(sql, "ATTACH ':memory:' AS spare");
+    run_statements_from(
+        sql, "SELECT group_concat(printf('CREATE TABLE spare.%s AS SELECT %s FROM main.%s %s', "
+             "name," COLUMNS("kept.name", "main") ", name,"
+                                                  " CASE name WHEN 'node' THEN 'WHERE name IN "
+                                                  "(SELECT node FROM main.claim)' END), ';')"
+                                                  " AS statements FROM main.sqlite_master AS kept"
+                                                  " WHERE name IN ('node', 'claim', "
+                                                  "'former_claim', 'mute', 'incident', 'counter')");
     int status = sql_outcome(sql, err) ?: sql_copy(sql, "spare", unfinished, err) ? -1 : 0;
     sqlite3_exec(sql->db, "DETACH spare", NULL, NULL, NULL);
     if (status == 0 && rename(unfinished, path) < 0)
@@ -30,16 +47,12 @@ int spare_restore(struct sql *sql, const char *directory, struct err *err)
         return 0;
     RUN(sql, "ATTACH ? AS spare", "s", path);
     sql_execute(sql, "BEGIN");
-    AUTO_FREE char *inserts = NULL;
-    EACH_ROW (row, sql,
-              "SELECT group_concat(printf("
-              " 'INSERT INTO main.\"%w\" (%s) SELECT * FROM spare.\"%w\"', name,"
-              " (SELECT group_concat(printf('\"%w\"', field.name))"
-              "  FROM pragma_table_info(kept.name, 'spare') AS field), name), ';')"
-              " AS inserts FROM spare.sqlite_master AS kept WHERE type = 'table'",
-              "")
-        xreplace(&inserts, row_text(row, "inserts"));
-    sql_execute(sql, inserts ?: "");
+    run_statements_from(
+        sql,
+        "SELECT group_concat(printf('INSERT INTO main.\"%w\" (%s) SELECT %s FROM spare.\"%w\"',"
+        " name, columns, columns, name), ';') AS statements FROM (SELECT name," COLUMNS(
+            "kept.name",
+            "spare") " AS columns FROM spare.sqlite_master AS kept WHERE type = 'table')");
     sql_execute(sql, "COMMIT; DETACH spare");
     if (sql_outcome(sql, err) < 0)
         return err_wrap(err, "the journal is gone, and %s is of no use; remove it to start afresh",

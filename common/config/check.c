@@ -120,3 +120,9 @@ bool check_name_matches(const char *pattern, const char *name)
     const char *rest = text_after(name, pattern);
     return rest && (!*rest || (*rest == ':' && !strchr(pattern, ':')));
 }
+
+bool check_has_selector(const struct check *check)
+{
+    return check_text(check, "Nodes") || check_text(check, "ExceptNodes") ||
+           check_text(check, "Partitions") || check_text(check, "Features");
+}

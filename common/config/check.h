@@ -68,6 +68,8 @@ void checks_free(struct checks *checks);
 const struct value *check_value(const struct check *check, const char *key);
 const char *check_text(const struct check *check, const char *key); /* NULL if not set */
 bool check_flag(const struct check *check, const char *key);
+/* Whether its line is for some nodes only. */
+bool check_has_selector(const struct check *check);
 
 /* Of a Check= or PartitionName= line. */
 enum mode mode_of(const struct values *values);

@@ -188,12 +188,6 @@ void setup_plan(struct setup *setup, const char *node)
     free(all.items);
 }
 
-static bool has_selector(const struct check *check)
-{
-    return check_text(check, "Nodes") || check_text(check, "ExceptNodes") ||
-           check_text(check, "Partitions") || check_text(check, "Features");
-}
-
 struct check setup_check_of(const struct setup *setup, const struct check_type *type,
                             const char *node)
 {
@@ -202,7 +196,7 @@ struct check setup_check_of(const struct setup *setup, const struct check_type *
     vec_each (written, &setup->config.checks) {
         if (written->type != type)
             continue;
-        if (has_selector(written) && !text_is(view.node.name, node))
+        if (check_has_selector(written) && !text_is(view.node.name, node))
             slurm_conf_node_named(&setup->slurm, node, &view.node);
         last = applies(&view, written) ? written : last;
     }
@@ -223,7 +217,8 @@ bool setup_is_off_everywhere(const struct setup *setup, const struct check_type 
     bool off = false;
     vec_each (written, &setup->config.checks)
         if (written->type == type)
-            off = text_is(check_text(written, "Action"), "off") && (off || !has_selector(written));
+            off = text_is(check_text(written, "Action"), "off") &&
+                  (off || !check_has_selector(written));
     return off;
 }
 

@@ -67,9 +67,9 @@ could change. The other commands run no program, and accept it.
 *Timeout*=_duration_ (default 5s)
 	One probe's deadline.
 
-A check's line may have its own *Interval*, *Timeout*, *Grace*, *OnIncident* and *Mode*.
-*When*=resume makes it a test before a drained node returns, with *AfterAny*=yes even after want of
-space. *Repair*=reboot reboots a node that it has drained. See @DOCDIR@/repair.md.
+A check's line may have its own *Interval*, *Timeout*, *Grace*, *OnIncident* and *Mode*. With
+a *When* of *resume* it is a test before a drained node returns; with *AfterAny*=yes, even after want
+of space. *Repair*=reboot reboots a node that it has drained. See @DOCDIR@/repair.md.
 
 # WHERE THINGS ARE
 

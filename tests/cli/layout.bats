@@ -15,10 +15,10 @@ symbols() { nm --portability --extern-only "$@" | awk 'NF > 1 { print $1 }' | so
 outside_calls() {
     local library=$BUILD/lib$1.a
     # Our modules that only compute, and single functions of the others.
-    symbols --defined-only "$BUILD"/libcommon.a.p/common_{base,err,hostlist,perfdata,result,text,units}.c.o \
+    symbols --defined-only "$BUILD"/libcommon.a.p/common_{base,by_name,err,hostlist,perfdata,result,text,units}.c.o \
         "$BUILD"/libcommon_slurm.a.p/common_slurm_{hardware,job,state,table}.c.o \
         "$BUILD"/libcommon_config.a.p/common_config_{check,keys,types}.c.o "$library" >harmless
-    local ours='json_(array|delete|integer|null|object|pack|real|string)[a-z_]*|config_(budget|number|text)|net_(is_loopback|text)|slurm_(conf|record)_(get|number)|shealth__.*|protobuf_c_.*'
+    local ours='json_(array|delete|integer|null|object|pack|real|string)[a-z_]*|check_jobs|config_(budget|has_own_budget|number|partition_mode|text)|setup_(check_of|is_off_everywhere)|slurm_conf_hides|net_(is_loopback|text)|slurm_(conf|record)_(get|number)|shealth__.*|protobuf_c_.*'
     local libc='localtime_r|mktime|str.*|mem.*|v?(as|sn)printf|free|(c|m|re)alloc(array)?|qsort(_r)?|bsearch|t(search|find|delete|destroy|walk)'
     local numbers='to(low|upp)er|ctype_.*|(f|l|ll|imax)?abs|ceil|floor|l{0,2}round|sqrt|fm(in|ax)'
     local compiler='(asan|ubsan|sanitizer|gcov)_.*|stack_chk_fail|assert_fail|GLOBAL_OFFSET_TABLE_'
