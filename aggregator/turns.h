@@ -5,6 +5,6 @@
 #include "aggregator/control/context.h"
 
 /* Fills in the context's callbacks. The first tick comes as soon as the loop runs. */
-void turns_start(struct context *context);
+void turns_start(struct context *shared);
 void turns_tick_now(void);
 void turns_stop(void);

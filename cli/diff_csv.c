@@ -107,7 +107,7 @@ json_t *diff_csv(const char *path, bool lower_is_better, double tolerance, struc
     if (csv_read(&csv, path, "node,name,value", err) < 0 || take_samples(&table, &csv, err) < 0)
         return NULL;
     struct sample *samples = table.samples.items;
-    qsort(samples, table.samples.count, sizeof *samples, in_order);
+    qsort(must(samples), table.samples.count, sizeof *samples, in_order);
     for (size_t first = 0, end = 0; first < table.samples.count; first = end) {
         while (end < table.samples.count && text_is(samples[end].name, samples[first].name))
             end++;

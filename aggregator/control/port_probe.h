@@ -3,7 +3,7 @@
 
 #include "aggregator/control/context.h"
 
-void port_probe_start(struct context *context);
+void port_probe_start(struct context *shared);
 void port_probe_tick(int64_t now);
 void port_probe_now(struct node *node);
 void port_probe_stop(void);

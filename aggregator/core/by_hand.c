@@ -71,8 +71,9 @@ static const struct finding *lasting_failure(const struct node *node)
 static struct ruling by_return_test(const struct fleet *fleet, const struct node *node)
 {
     struct ruling ruling = {VERB_NONE};
-    switch (ownership_is_ours(node) && !node->claim->lost ? return_test_standing(fleet, node)
-                                                          : STANDING_FINE) {
+    switch (node->claim && node->claim->owned && !node->claim->lost
+                ? return_test_standing(fleet, node)
+                : STANDING_FINE) {
     case STANDING_TEST_FAILED:
         ruling = unless_forced("its test of return failed: ", node->claim->test.output);
         ruling.awaits_test = true;

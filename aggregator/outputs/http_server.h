@@ -26,7 +26,7 @@ struct http_server;
 
 /* *server is NULL if the key is not set. Call http_server_stop() even if this fails. */
 int http_server_start(struct context *context, const struct http_service *service,
-                      struct http_server **server, struct err *err);
+                      struct http_server **started, struct err *err);
 /* Call after resuming connections. */
 void http_server_wake(struct http_server *server);
 /* No connection may be suspended. Accepts NULL. */

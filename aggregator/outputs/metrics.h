@@ -3,6 +3,6 @@
 
 #include "aggregator/control/context.h"
 
-int metrics_start(struct context *context, struct err *err);
+int metrics_start(struct context *shared, struct err *err);
 void metrics_count(const struct event *event);
 void metrics_stop(void);

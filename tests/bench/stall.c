@@ -25,6 +25,7 @@ int fsync(int fd)
     return REAL(fsync)(fd);
 }
 
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): libc's are reserved
 int fdatasync(int fd)
 {
     wait_for_disk();
@@ -37,6 +38,7 @@ struct passwd *getpwnam(const char *name)
     return REAL(getpwnam)(name);
 }
 
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): libc's are reserved
 int getpwnam_r(const char *name, struct passwd *entry, char *room, size_t size,
                struct passwd **found)
 {

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # What `status` and `why` say stays true.
+# shellcheck disable=SC2016 # the $ is sed's
 
 # bats file_tags=slow
 

@@ -7,6 +7,7 @@
 static bool taken[IPPORT_RESERVED];
 
 /* Stands in for the kernel, since the test is not root and the ports are the machine's. */
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): libc's are reserved
 int bind(int fd, __CONST_SOCKADDR_ARG address, socklen_t length)
 {
     int port = ntohs(address.__sockaddr_in__->sin_port);

@@ -140,7 +140,7 @@ static void test_a_change_to_all_drains_none(void **state)
         for (int number = 1; number <= 20; number++)
             assert_int_equal(node(number)->decision.verb, VERB_NONE);
         vec_each (question, &fleet.questions)
-            measure(atoi(question->node->name + 1), SLOW);
+            measure((int)strtol(question->node->name + 1, NULL, 10), SLOW);
     }
     assert_int_equal(verdict(1)->status, HEALTH_OK);
     assert_int_equal(fleet.questions.count, 0);

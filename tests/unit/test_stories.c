@@ -278,9 +278,9 @@ static void reboots_end_though_the_aggregator_is_killed(void)
     REQUIRE(NULL, most_rebooting <= 2, "more than MaxRepairs reboot at once");
 }
 
-#define STORY(story)                         \
-    {                                        \
-#story, tell, .initial_state = story \
+#define STORY(story)                           \
+    {                                          \
+#story, tell, .initial_state = (story) \
     }
 
 int main(void)

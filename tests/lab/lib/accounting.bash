@@ -1,6 +1,7 @@
 # slurmdbd and its MariaDB, on the controller: `cluster_start --accounting`.
 
 # With no grant tables, an empty directory will do as a new database.
+# shellcheck disable=SC2034 # daemons.bash uses it
 LAB_MARIADB_OPTIONS=(
     --no-defaults --datadir=/var/lib/accounting --socket=/var/lib/accounting/socket
     --bind-address=127.0.0.1 --skip-grant-tables --skip-name-resolve --innodb-use-native-aio=0

@@ -161,7 +161,7 @@ void daemon_tick(void);
 bool daemon_turn(void);
 /* Lets the disk finish one write. False if none is under way. */
 bool daemon_write(void);
-void daemon_command(struct host *host, bool drain, struct order order);
+void daemon_command(struct host *host, bool drain, struct order given);
 /* Lets the nodes, the aggregator and Slurm answer each other, for at most so many moves. */
 bool world_move(unsigned moves);
 /* punctual: how many of a hundred nodes do what is due. */
