@@ -94,7 +94,7 @@ is_sound() {
 
     # The rest of the dead one's write now reaches the server.
     nfs_reconnect c1
-    wait_until 120 guest test ! -e "/proc/$(<"$GUEST/c1.pid")/exe"
+    wait_until 120 prints '' guest nsenter --net=/run/netns/c1 ss -Hltn 'sport = 6870'
     start_on c1
     wait_until 120 sees c2 'ready active'
     nothing_saved_is_missing c2

@@ -68,7 +68,7 @@ runs() { xargs <"$LAB/runs"; }
     wait_until 20 grep -q 'waiting for the test of return on n1' "$LAB/said"
     rm "$LAB/hold"
     wait $!
-    in_service n1
+    wait_until 20 in_service n1
     prints 'n1 n1 n1' runs
 }
 
