@@ -32,14 +32,14 @@ lab_root() {
     esac
 }
 
-# Prints, for example, 22.05.8-4. With no slurm.conf, even `sinfo --version` searches DNS for a controller.
+# Prints, for example, 22.05.8. With no slurm.conf, even `sinfo --version` searches DNS for a controller.
 slurm_version() {
     if [[ ${LAB_SLURM:-} == /* ]]; then
         "$LAB_SLURM/sbin/slurmd" -V | cut -d' ' -f2
         return
     fi
     # shellcheck disable=SC2016 # dpkg expands it
-    dpkg-query --admindir="$(lab_root)/var/lib/dpkg" --show --showformat='${Version}\n' slurmd
+    dpkg-query --admindir="$(lab_root)/var/lib/dpkg" --show --showformat='${source:Upstream-Version}\n' slurmd
 }
 
 # _debian_root SUITE [DEBOOTSTRAP_OPTION...]
