@@ -147,6 +147,8 @@ void slurm_parse_sinfo(char *text, struct slurm_rows *rows)
         const char *time = strsep(&record, "|"), *user = strsep(&record, "|");
         if (!record || !*nodes)
             continue;
+        if (strchr(nodes, '\n')) /* a line before it that is no record */
+            nodes = strrchr(nodes, '\n') + 1;
         const char *reason = slurm_reason_in_one_line(record);
         int64_t reason_time = (int64_t)(uint32_t)strtoul(time, NULL, 10) * SECOND;
         vec_push(rows, (struct slurm_row){nodes, state, text_is(reason, "none") ? "" : reason,

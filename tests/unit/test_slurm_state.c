@@ -63,6 +63,7 @@ static void sinfo_keeps_its_reasons_whole(void **state)
         {"n[1-3]|idle|Unknown|Unknown|none\x1f\n", "n[1-3]|idle|||0|||0;"},
         {"n4|idle+drain|17|root|a | b \nits second line\x1f\nn5|down|18|ada|c\x1f\n",
          "n4|idle+drain|a | b its second line|root|17000|||0;n5|down|c|ada|18000|||0;"},
+        {"CLUSTER: lab\nn1|idle|0|root|none\x1f\n", "n1|idle|||0|||0;"},
         {"n4|idle\x1f\n|a|b|c|d\x1f\n", ""},
     };
     for (size_t i = 0; i < LENGTH(rows); i++)
