@@ -112,6 +112,12 @@ static void note_activity(struct http_server *server, const struct MHD_Connectio
     }
 }
 
+static bool has_body(struct MHD_Connection *connection)
+{
+    return MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Content-Length") ||
+           MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Transfer-Encoding");
+}
+
 static http_result on_request(void *owner, struct MHD_Connection *connection, const char *path,
                               const char *method, const char *version, const char *upload,
                               size_t *upload_size, /* NOLINT(readability-non-const-parameter) */
@@ -119,7 +125,12 @@ static http_result on_request(void *owner, struct MHD_Connection *connection, co
 {
     (void)version, (void)upload, (void)upload_size;
     struct http_server *server = owner;
+    const struct visitor *visitor = visitor_of(server, connection);
+    bool is_first_call = visitor && !visitor->asking;
     note_activity(server, connection, true);
+    /* The library closes a connection that is answered in the first call, and reads no body. */
+    if (is_first_call && !has_body(connection))
+        return MHD_YES;
     return server->service->answer(connection, method, path, state);
 }
 

@@ -33,6 +33,9 @@ api() {
     prints 405 http_status api/overview -X POST
     prints 400 http_status 'api/log?since=soon'
     prints 400 http_status 'api/why?nodes=%ff'
+    prints 200 http_status api/overview -X GET -d body
+    # A file, a new answer and one that was kept all leave the connection open.
+    prints 1000 on ctl curl -sSf -o /dev/null -w '%{num_connects}' "$LAB_WEB/{main.js,api/map,api/map,style.css}"
 
     prints 200 http_status 'api/jobs?nodes=n1'
     prints true api 'why?nodes=n1' '.events | length > 0'
