@@ -6,11 +6,12 @@
 #include "common/text.h"
 
 enum { FIRST_SIZE = 16 };
+#define GOLDEN_RATIO UINT64_C(0x9e3779b97f4a7c15)
 
-/* Where the name is, or would go. */
+/* Where the name is, or would go. The multiplication spreads names that differ only at the end. */
 static struct by_name_slot *slot_of(const struct by_name *index, const char *name, uint64_t hash)
 {
-    for (size_t at = (size_t)(hash >> 16);; at++) {
+    for (size_t at = (size_t)(hash * GOLDEN_RATIO >> 32);; at++) {
         struct by_name_slot *slot = &index->slots[at & (index->size - 1)];
         if (!slot->item || (slot->hash == hash && strcmp(*(char **)slot->item, name) == 0))
             return slot;

@@ -247,14 +247,15 @@ static void probe_disk(const struct probe *probe, struct result *result)
     }
     struct disk disk = describe(probe);
     struct statfs fs;
-    disk_place_guess(place, probe->setup, disk.path);
     if (check_flag(probe->check, "IfMounted") && !is_mounted(disk.path)) {
+        disk_place_guess(place, probe->setup, disk.path);
         result_set(result, HEALTH_OK, SUMMARY("%s not measured", disk.path), "no mount point");
     } else if (statfs(disk.path, &fs) == 0) {
         disk_place_found(place, probe->setup, disk.path, &fs);
         judge_filesystem(&disk, probe, &fs, place->is_local, result);
     } else {
         int code = errno;
+        disk_place_guess(place, probe->setup, disk.path);
         /* Any other path may be a mistake in shealth.conf, which all nodes share. */
         if (code == ENOENT && disk.role != ROLE_OTHER)
             disk_place_missing(place, probe->setup, disk.path);
@@ -268,7 +269,10 @@ static void timed_out(const struct probe *probe, int64_t waited, struct result *
     struct disk disk = describe(probe);
     result_set(result, HEALTH_FAIL, SUMMARY("%s hung", disk.subject), "%sno answer for %s",
                disk.where, units_duration(waited).text);
-    disk_place_report(probe->memory, result);
+    struct disk_place *place = probe->memory;
+    if (!*place->source)
+        disk_place_guess(place, probe->setup, disk.path);
+    disk_place_report(place, result);
 }
 
 const struct prober disk_prober = {

@@ -60,17 +60,23 @@ static const struct check *absent_mount(const struct setup *setup, const char *p
     return NULL;
 }
 
+static void note_expected_source(struct disk_place *place, const struct check *mount)
+{
+    if (!*place->source)
+        text_copy(place->source, sizeof place->source, check_text(mount, "Source") ?: "");
+}
+
 void disk_place_guess(struct disk_place *place, const struct setup *setup, const char *path)
 {
     if (place->is_local)
         return;
     const struct check *absent = absent_mount(setup, path);
-    if (!absent) {
-        AUTO_MOUNT struct mount mount = mount_holding(path);
-        note_source(place, &mount);
-    } else if (!*place->source) {
-        text_copy(place->source, sizeof place->source, check_text(absent, "Source") ?: "");
+    if (absent) {
+        note_expected_source(place, absent);
+        return;
     }
+    AUTO_MOUNT struct mount mount = mount_holding(path);
+    note_source(place, &mount);
 }
 
 void disk_place_found(struct disk_place *place, const struct setup *setup, const char *path,
@@ -78,7 +84,10 @@ void disk_place_found(struct disk_place *place, const struct setup *setup, const
 {
     if (is_local(fs)) {
         /* What lies under a server's mount point only stands in for the directory. */
-        if (!*place->source || !absent_mount(setup, path))
+        const struct check *absent = place->is_local ? NULL : absent_mount(setup, path);
+        if (absent)
+            note_expected_source(place, absent);
+        if (!absent || !*place->source)
             *place = (struct disk_place){.is_local = true};
         return;
     }

@@ -12,7 +12,8 @@ struct disk_place {
     char source[SUMMARY_SIZE]; /* of the filesystem that is not local, as last known */
 };
 
-/* Learns what it can without touching the directory, in case that hangs. */
+/* Learns what it can without touching the directory. It reads the whole mount table, so it is for
+ * when the directory has not answered. */
 void disk_place_guess(struct disk_place *place, const struct setup *setup, const char *path);
 /* The directory is there, on fs. */
 void disk_place_found(struct disk_place *place, const struct setup *setup, const char *path,

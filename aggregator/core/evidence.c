@@ -12,7 +12,10 @@
 #include "common/config/check.h"
 #include "common/text.h"
 
-enum { FINDINGS_STEP = 4 };
+enum { FINDINGS_STEP = 4 }; /* doubling would waste a third */
+/* Room for the controller's three findings, and two more. When all nodes outgrow theirs, the blocks
+ * that they leave are too small for each other, and the memory is nearly doubled. */
+enum { LATER_FINDINGS = 5 };
 
 static bool store_phrase(const char **phrase, const char *text, size_t size)
 {
@@ -29,16 +32,20 @@ static int64_t clamp(int64_t value, int64_t low, int64_t high)
     return MIN(MAX(value, low), high);
 }
 
+static void add_room(struct node *node, size_t more)
+{
+    node->findings.room += more;
+    node->findings.items =
+        must(reallocarray(node->findings.items, node->findings.room, sizeof(struct finding)));
+}
+
 struct finding *evidence_add(struct node *node, struct fleet_check *check)
 {
     check->users++;
     check->runners += node->contact.live;
     node->unsaved = true;
-    if (node->findings.count == node->findings.room) { /* doubling would waste a third */
-        node->findings.room += FINDINGS_STEP;
-        node->findings.items =
-            must(reallocarray(node->findings.items, node->findings.room, sizeof(struct finding)));
-    }
+    if (node->findings.count == node->findings.room)
+        add_room(node, FINDINGS_STEP);
     vec_push(&node->findings, (struct finding){.check = check});
     return &node->findings.items[node->findings.count - 1];
 }
@@ -200,6 +207,8 @@ void evidence_report(struct fleet *fleet, struct node *node, const Shealth__Repo
                      int64_t now)
 {
     contact_reported(fleet, node, now);
+    if (!node->findings.room)
+        add_room(node, MIN(report->n_results, MAX_CHECKS) + LATER_FINDINGS);
 
     size_t before = node->findings.count;
     AUTO_FREE bool *seen = xcalloc(before + report->n_results + 1, sizeof *seen);

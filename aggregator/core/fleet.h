@@ -98,9 +98,9 @@ struct finding {
         int32_t grace, timeout, interval;
         int32_t unseen_for; /* it had failed for so long when we learnt of it */
         unsigned incident;  /* the last that this failure joined */
-        enum health status : 8;
-        enum scope scope : 8;
-        enum mode mode : 8;
+        enum health status : 4;
+        enum scope scope : 4;
+        enum mode mode : 4;
         /* As in shealth.proto. */
         bool confirmed : 1, consequence : 1, consumable : 1, drain_in_incident : 1, warn_only : 1;
         bool put_off : 1, latched : 1, reboot : 1;

@@ -10,6 +10,7 @@
 static bool is_wrong(const struct node *peer, const char *address)
 {
     return *address && peer->contact.addresses && peer->port_probe.address.any.sa_family &&
+           !text_is(peer->contact.addresses, address) &&
            !text_list_has(peer->contact.addresses, address) &&
            !text_is(net_text(&peer->port_probe.address).text, address) &&
            node_status(peer) != STATUS_OFF;
@@ -37,7 +38,8 @@ void peer_addresses_compare(struct fleet *fleet, struct node *node, const char *
         return;
     node->disputed = wrong;
     if (!wrong) {
-        evidence_withdraw(fleet, node, CHECK_PEER_ADDRESS, now);
+        if (node->troubled) /* spares each heartbeat a search of the findings */
+            evidence_withdraw(fleet, node, CHECK_PEER_ADDRESS, now);
         return;
     }
     struct result result = {0};

@@ -69,17 +69,19 @@ int history_onset(struct sql *sql, const struct history_filter *filter,
                       filter, each, owner, err);
 }
 
+#define OFFENCES(where) \
+    " FROM history INDEXED BY history_of_offences WHERE " OFFENCE " AND" where IN_PERIOD
+#define WORST_FIRST " ORDER BY drains DESC, failures DESC, node"
 /* Beside max(), SQLite takes a bare column from the row that has the maximum. */
-#define OFFENDERS(where)                                                                        \
-    "WITH tally AS (SELECT node, check_name, count(*) - sum(onset) AS drains, sum(onset) AS "   \
-    "failures, max(at) AS last"                                                                 \
-    " FROM history INDEXED BY history_of_offences WHERE " OFFENCE " AND" where IN_PERIOD        \
-    " GROUP BY node, check_name HAVING" OF_CHECK "),"                                           \
-    " worst AS (SELECT node, check_name, max(drains * 1000000 + failures) FROM tally GROUP BY " \
-    "node)"                                                                                     \
-    "SELECT node, worst.check_name AS check_name, sum(drains) AS drains, sum(failures) AS "     \
-    "failures, max(last) AS last"                                                               \
-    " FROM tally JOIN worst USING (node) GROUP BY node ORDER BY 3 DESC, 4 DESC, node LIMIT ?6"
+#define OFFENDERS(where)                                                                           \
+    "WITH tally AS (SELECT node, check_name, count(*) AS offences, sum(onset) AS onsets" OFFENCES( \
+        where) " GROUP BY node, check_name HAVING" OF_CHECK "),"                                   \
+               " worst AS (SELECT node, check_name, max((offences - onsets) * 1000000 + onsets),"  \
+               " sum(offences - onsets) AS drains, sum(onsets) AS failures"                        \
+               " FROM tally GROUP BY node" WORST_FIRST " LIMIT ?6)"                                \
+               "SELECT node, check_name, drains, failures,"                                        \
+               " (SELECT max(at)" OFFENCES(" node = worst.node AND") " AND" OF_CHECK ") AS last"   \
+                                                                     " FROM worst" WORST_FIRST
 
 int history_offenders(struct sql *sql, const struct history_filter *filter,
                       void (*each)(const struct offender *offender, void *owner), void *owner,

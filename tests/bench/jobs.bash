@@ -66,7 +66,7 @@ _record_for_two_minutes() {
 bench_jobs() {
     local idle share before grown flood=(on ctl /opt/shealth/bin/tests/bench/job_flood)
     cluster_start --nodes 1 --accounting "${DEFAULT_TIMES[@]}" --conf 'Check=jobs Action=off' \
-        --slurm SlurmdTimeout=0 --slurm 'NodeName=n1 CPUs=1' \
+        --slurm SlurmdTimeout=65533 --slurm 'NodeName=n1 CPUs=1' \
         --slurm 'NodeName=s[0001-5000] State=IDLE NodeAddr=127.1.[0-19].[1-250]'
     on ctl mount -o remount,size=1g /var/lib/shealth
     idle=$(_share_during sleep 60) before=$(_memory_of aggregator VmHWM)

@@ -24,7 +24,7 @@ _swarm_is_back() { log_of n1 swarm | sed -n 's/^all accepted //p' | sed -n 2p | 
 
 bench_takeover() {
     local heartbeat=7 killed slurm acted took
-    cluster_start --backup --nodes 1 --no-agents "${DEFAULT_TIMES[@]}" --slurm SlurmdTimeout=0 \
+    cluster_start --backup --nodes 1 --no-agents "${DEFAULT_TIMES[@]}" --slurm SlurmdTimeout=65533 \
         --slurm SlurmctldTimeout=30 --slurm "SlurmctldLogFile=$SLURMCTLD_LOG" --slurm 'NodeName=n1 CPUs=1' \
         --slurm 'NodeName=s[00001-16000] State=IDLE NodeAddr=10.78.[0-63].[1-250]'
     _start_swarm_on_n1
