@@ -92,6 +92,7 @@ returns() {
     returns
     # The closed port was only a consequence.
     prints 'n2 2 2 slurmd' jq -r '.nodes[] | "\(.node) \(.drains) \(.failures) \(.check)"' <<<"$(shealth top --json)"
+    prints "$(says '[.events[] | select(.event == "drain").time] | last' log n2)" says '.nodes[].last' top --check slurmd n2
 }
 
 # bats test_tags=core
