@@ -16,8 +16,9 @@
 #include "common/units.h"
 
 enum {
-    PATIENCE_MS = 5, /* how long the queue waits for a busy worker */
-    SLACK_MS = 250,  /* lets a probe that keeps its own deadline clean up and answer */
+    PATIENCE_MS = 5,      /* how long the queue waits for a busy worker */
+    SLACK_MS = 250,       /* lets a probe that keeps its own deadline clean up and answer */
+    ONE_SHOT_WORKERS = 2, /* someone waits for those, and no memory is kept */
 };
 
 struct order {
@@ -277,6 +278,8 @@ static void time_out_overdue(struct runner *runner, int64_t now)
 static int64_t patience_ends(const struct runner *runner)
 {
     int64_t end = 0;
+    if (!runner->resident && runner->workers.count < ONE_SHOT_WORKERS)
+        return end;
     vec_each (worker, &runner->workers)
         if (is_running(*worker) && !(*worker)->slot->hung_since)
             end = MAX(end, (*worker)->started_at + PATIENCE_MS);
