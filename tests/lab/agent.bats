@@ -146,6 +146,7 @@ rounds() {
     LAB_TIMEOUT=300 on n1 sh -c 'for i in $(seq "$0"); do shealth-hook -N n1; done | grep -c "/deep hung"' "$1"
 }
 
+# bats test_tags=slow
 @test "agent: 1,000 rounds against hung mounts cost no process, descriptor or memory" {
     cluster_start --slurm-only --nodes 1 --share /shared --conf Interval=1d \
         --conf 'Check=mount Path=/deep Timeout=100ms' --conf 'Check=mount Path=/shared Timeout=100ms'

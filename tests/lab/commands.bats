@@ -38,6 +38,7 @@ load lib/lab
     prints '' drained_nodes
 }
 
+# bats test_tags=slow
 @test "commands: mutes, the pause and a maintenance reservation hold drains, across a restart" {
     cluster_start --conf MaxDrained=3
     shealth mute disk 'n[1-2]' --for 4h -m 'cleaning up'

@@ -74,6 +74,7 @@ END
     prints 'fail n?1-5?: 5 failures in 1 burst*due to failure of node n1*' finding failure-bursts
 }
 
+# bats test_tags=slow
 @test "doctor: a ResumeProgram that cannot run is named before the nodes that never boot" {
     slurm_start --nodes 1 --slurm ResumeProgram=/etc/slurm/resume --slurm SuspendProgram=/bin/true \
         --slurm SuspendTime=600 --slurm ResumeTimeout=2 --slurm PrivateData=cloud \
@@ -106,6 +107,7 @@ END
     prints '*directories: /groups/bio (1)*No such file or directory*IO setup failed*' finding job-output
 }
 
+# bats test_tags=slow
 @test "doctor: faults of the controller are told apart" {
     slurm_start --nodes 1 --slurm MessageTimeout=2
     on ctl mount -t tmpfs -o size=4m,mode=755 state /var/spool/slurmctld

@@ -55,6 +55,7 @@ END
     wait_until 30 prints 1 prometheus_says 'ALERTS{alertname="ShealthAggregatorDown"}'
 }
 
+# bats test_tags=slow
 @test "monitoring: Alertmanager gets one alert for an incident, and hears of its end" {
     cluster_start --share /shared
     put ctl /tmp/alertmanager.yml <<<'{route: {receiver: nobody}, receivers: [{name: nobody}]}'

@@ -60,6 +60,7 @@ drain_for_tmp() {
     wait_until 20 in_service n2
 }
 
+# bats test_tags=slow
 @test "ownership: a DOWN node is not drained until Slurm has it back" {
     cluster_start --nodes 2 --slurm SlurmdTimeout=6 --slurm MessageTimeout=2
     stop n2 agent
@@ -73,6 +74,7 @@ drain_for_tmp() {
     wait_until 40 is_drained n2 'shealth: /tmp full*'
 }
 
+# bats test_tags=slow
 @test "ownership: a drain is lifted once Slurm has powered the node down" {
     cluster_start --nodes 2 --slurm SuspendProgram=/bin/true --slurm ResumeProgram=/bin/true \
         --slurm SuspendTime=3600 --slurm SuspendTimeout=1
@@ -99,6 +101,7 @@ drain_for_tmp() {
     prints 'resumed n2' shealth resume n2
 }
 
+# bats test_tags=slow
 @test "ownership: an orderly reboot drains nothing, and a late mount keeps jobs off" {
     cluster_start --nodes 2 --share /shared --slurm ReturnToService=2
     reboot_host n2

@@ -31,6 +31,7 @@ INCIDENTS='.incidents[] | "\(.id) \(.check) \(.nodes) \(.common | join(", "))"'
     prints 12 says '[.events[] | select(.event == "check" and .status == "fail").node] | unique | length' log --incident 1
 }
 
+# bats test_tags=slow
 @test "shared: the name server gone for 12 nodes drains none, not even the first to notice" {
     cluster_start --nodes 12 --dns --conf Grace=4s --conf Timeout=5s --conf Interval=3s
     stop ctl dnsmasq
