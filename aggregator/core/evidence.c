@@ -13,9 +13,9 @@
 #include "common/text.h"
 
 enum { FINDINGS_STEP = 4 }; /* doubling would waste a third */
-/* Room for the controller's three findings, and two more. When all nodes outgrow theirs, the blocks
- * that they leave are too small for each other, and the memory is nearly doubled. */
-enum { LATER_FINDINGS = 5 };
+/* Room for port:outside and two more. When all nodes outgrow theirs, the blocks that they leave are
+ * too small for each other, and the memory is nearly doubled. */
+enum { LATER_FINDINGS = 3 };
 
 static bool store_phrase(const char **phrase, const char *text, size_t size)
 {
@@ -43,7 +43,9 @@ struct finding *evidence_add(struct node *node, struct fleet_check *check)
 {
     check->users++;
     check->runners += node->contact.live;
-    node->unsaved = true;
+    /* That a check of ours passes is found again after a restart, and comes for all nodes at once.
+     */
+    node->unsaved |= check->origin == ORIGIN_AGENT;
     if (node->findings.count == node->findings.room)
         add_room(node, FINDINGS_STEP);
     vec_push(&node->findings, (struct finding){.check = check});
@@ -207,8 +209,9 @@ void evidence_report(struct fleet *fleet, struct node *node, const Shealth__Repo
                      int64_t now)
 {
     contact_reported(fleet, node, now);
-    if (!node->findings.room)
-        add_room(node, MIN(report->n_results, MAX_CHECKS) + LATER_FINDINGS);
+    size_t reported = MIN(report->n_results, MAX_CHECKS);
+    if (node->findings.room < reported)
+        add_room(node, node->findings.count + reported + LATER_FINDINGS - node->findings.room);
 
     size_t before = node->findings.count;
     AUTO_FREE bool *seen = xcalloc(before + report->n_results + 1, sizeof *seen);
