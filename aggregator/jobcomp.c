@@ -76,9 +76,7 @@ static void leave_slurm(void)
     int null = open("/dev/null", O_RDWR);
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
         dup2(null, fd);
-    sigset_t none;
-    sigemptyset(&none);
-    sigprocmask(SIG_SETMASK, &none, NULL);
+    process_unblock_signals();
     signal(SIGALRM, SIG_DFL);
     signal(SIGPIPE, SIG_IGN);
     alarm(CHILD_LIFE / SECOND);

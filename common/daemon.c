@@ -5,7 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
+#include <sys/signalfd.h>
 #include <sys/un.h>
+#include <unistd.h>
 
 #include "common/log.h"
 #include "common/process.h"
@@ -52,23 +54,39 @@ int program_parse(struct program *program, int argc, char **argv)
 
 void daemon_stop(struct daemon *daemon)
 {
-    /* Closing a handle restores the default action, and a second SIGTERM must not kill us. */
-    static const int ignored[] = {SIGHUP, SIGTERM};
-    for (size_t i = 0; i < LENGTH(daemon->signals); i++)
-        uv_close((uv_handle_t *)&daemon->signals[i], NULL);
+    uv_close((uv_handle_t *)&daemon->signals, NULL);
+    close_at(&daemon->signal_fd);
     uv_close((uv_handle_t *)&daemon->watchdog, NULL);
-    for (size_t i = 0; i < LENGTH(ignored); i++)
-        signal(ignored[i], SIG_IGN);
     daemon->stop(daemon);
 }
 
-static void on_signal(uv_signal_t *handle, int number)
+static void on_signal(uv_poll_t *poll, int status, int events)
 {
-    struct daemon *daemon = handle->data;
-    if (number == SIGHUP)
+    (void)status, (void)events;
+    struct daemon *daemon = poll->data;
+    struct signalfd_siginfo caught;
+    if (read(daemon->signal_fd, &caught, sizeof caught) != sizeof caught)
+        return;
+    if (caught.ssi_signo == SIGHUP)
         daemon->reload(daemon);
     else
         daemon_stop(daemon);
+}
+
+/* They stay blocked for good, so one that comes during a stop or an exec neither kills us nor is
+ * lost. A handler would not outlast the exec. */
+static void listen_for_signals(struct daemon *daemon)
+{
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGHUP);
+    sigaddset(&signals, SIGINT);
+    sigaddset(&signals, SIGTERM);
+    sigprocmask(SIG_BLOCK, &signals, NULL);
+    daemon->signal_fd = signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC);
+    must(uv_poll_init(&daemon->loop, &daemon->signals, daemon->signal_fd) == 0 ? daemon : NULL);
+    daemon->signals.data = daemon;
+    uv_poll_start(&daemon->signals, UV_READABLE, on_signal);
 }
 
 /* One datagram. libsystemd would send the same, and load five more libraries on every node. */
@@ -95,15 +113,10 @@ static void on_watchdog(uv_timer_t *timer)
 
 void daemon_init(struct daemon *daemon)
 {
-    static const int numbers[] = {SIGHUP, SIGTERM, SIGINT};
     log_with_timestamps();
     signal(SIGPIPE, SIG_IGN);
     must(uv_loop_init(&daemon->loop) == 0 ? daemon : NULL);
-    for (size_t i = 0; i < LENGTH(numbers); i++) {
-        uv_signal_init(&daemon->loop, &daemon->signals[i]);
-        daemon->signals[i].data = daemon;
-        uv_signal_start(&daemon->signals[i], on_signal, numbers[i]);
-    }
+    listen_for_signals(daemon);
     uint64_t limit_ms = strtoull(getenv("WATCHDOG_USEC") ?: "0", NULL, 10) / 1000;
     daemon_timer(&daemon->loop, &daemon->watchdog, NULL);
     if (limit_ms)

@@ -19,10 +19,12 @@ struct daemon {
     void (*reload)(struct daemon *daemon); /* SIGHUP */
     void (*stop)(struct daemon *daemon);   /* SIGTERM, SIGINT: close everything on the loop */
     uv_loop_t loop;
-    uv_signal_t signals[3];
+    uv_poll_t signals;
+    int signal_fd;
     uv_timer_t watchdog;
 };
 
+/* Call before any thread starts. Children must call process_unblock_signals(). */
 void daemon_init(struct daemon *daemon);
 /* Runs the loop until stop has closed everything. */
 void daemon_run(struct daemon *daemon);

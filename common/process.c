@@ -26,12 +26,20 @@ static void close_from(int first)
         close((int)fd);
 }
 
+void process_unblock_signals(void)
+{
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+}
+
 static void shed_inheritance(int last_kept)
 {
     static const int handled[] = {SIGHUP, SIGINT, SIGTERM, SIGCHLD};
     for (size_t i = 0; i < LENGTH(handled); i++)
         signal(handled[i], SIG_DFL);
     signal(SIGPIPE, SIG_IGN);
+    process_unblock_signals();
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     close_from(last_kept + 1);
 }

@@ -10,6 +10,10 @@
  * slurmd reads a hook's until every process has closed it, and a child may get stuck. */
 void process_detach(int keep);
 
+/* In a new child, which inherits the signals that a daemon keeps blocked. The other calls here do
+ * this by themselves. */
+void process_unblock_signals(void);
+
 /* Call first in main(): libuv aborts if one of its descriptors lands on a closed 0, 1 or 2. */
 void process_reserve_standard_descriptors(void);
 

@@ -12,6 +12,7 @@
 #include "common/clock.h"
 #include "common/daemon.h"
 #include "common/err.h"
+#include "common/process.h"
 #include "common/text.h"
 #include "common/units.h"
 
@@ -163,6 +164,7 @@ static _Noreturn void become(const char *const *argv, char **environment, int64_
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     alarm((unsigned)(timeout / SECOND) + 1);
     signal(SIGPIPE, SIG_DFL);
+    process_unblock_signals();
     dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
     dup2(out, STDOUT_FILENO);
     dup2(errors, STDERR_FILENO);

@@ -125,3 +125,15 @@ refusals() { log_of ctl aggregator | grep -c refused; }
     prints '' events_of contact
     prints '' events_of drain
 }
+
+@test "resilience: a program that either daemon runs starts with no signal blocked" {
+    cluster_start --slurm-only --nodes 1 --conf 'Check=command Run=/opt/site'
+    local note='grep SigBlk /proc/self/status >/tmp/blocked' host
+    put n1 /opt/site 755 <<<$'#!/bin/bash\n'"$note"
+    put ctl /usr/sbin/scontrol 755 <<<$'#!/bin/bash\n'"$note"$'\nexec /usr/bin/scontrol "$@"'
+    start ctl aggregator
+    start n1 agent
+    for host in n1 ctl; do
+        wait_until 20 prints $'SigBlk:\t+(0)' on $host cat /tmp/blocked
+    done
+}

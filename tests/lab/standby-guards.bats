@@ -72,3 +72,35 @@ move_slurm() {
     stop ctl2 holder
     wait_until 30 aggregators_are 'active ready'
 }
+
+# wake_and_signal SIGNAL: thaws ctl's aggregator, and signals it as it runs its program anew. That
+# moves its stack, whose address is the 28th field of stat.
+wake_and_signal() {
+    on ctl bash -es "$(pid_of ctl aggregator)" "$1" <<'END'
+read -ra before <"/proc/$1/stat"
+kill -CONT "$1"
+while read -ra now <"/proc/$1/stat" && [[ ${now[27]} == "${before[27]}" ]]; do :; done
+kill -s "$2" "$1"
+END
+}
+
+replace_frozen_primary() {
+    two_aggregators
+    freeze ctl aggregator
+    move_slurm
+    wait_until 60 aggregators_are 'unready active'
+}
+
+@test "standby: a reload at the moment of stepping down does not kill it" {
+    replace_frozen_primary
+    wake_and_signal HUP
+    wait_until 30 has_logged ctl aggregator 'a standby needs no reload'
+    wait_until 30 aggregators_are 'ready active'
+}
+
+@test "standby: a stop at the moment of stepping down is a clean one" {
+    replace_frozen_primary
+    wake_and_signal TERM
+    wait_until 30 prints 0 exit_status_of ctl aggregator
+    has_logged ctl aggregator 'starting again as a standby'
+}
