@@ -115,7 +115,7 @@ _measure_mass_failure() {
 _start_swarm() {
     cluster_start --nodes 1 --no-agents "${DEFAULT_TIMES[@]}" --slurm SlurmdTimeout=65533 --slurm 'NodeName=n1 CPUs=1' \
         --slurm 'NodeName=s[00001-16000] State=IDLE NodeAddr=127.1.[0-63].[1-250]' --slurm SlurmctldLogFile=$SLURMCTLD_LOG
-    spawn ctl swarm /opt/shealth/bin/tests/bench/swarm 16000
+    swarm_spawn ctl 16000
     wait_until 120 prints '*16000 ok*' shealth status
 }
 

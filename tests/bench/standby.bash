@@ -15,7 +15,7 @@ _start_swarm_on_n1() {
     for host in ctl ctl2; do
         on $host ip route add 10.78.0.0/16 via "$(address_of n1)"
     done
-    spawn n1 swarm /opt/shealth/bin/tests/bench/swarm 16000 10.78
+    swarm_spawn n1 16000 10.78
     wait_until 180 prints '*standby ready*' shealth status
     wait_until 180 prints '*16000 ok*' shealth status
 }

@@ -284,7 +284,7 @@ static bool stand_in_for_slurmd(void)
     union address any;
     int fd = socket(AF_INET, SOCK_STREAM, 0);
     return net_resolve("0.0.0.0", SLURMD_PORT, &any) == 0 &&
-           bind(fd, &any.any, net_length(&any)) == 0 && listen(fd, SOMAXCONN) == 0;
+           bind(fd, &any.any, net_length(&any)) == 0 && listen(fd, UINT16_MAX) == 0;
 }
 
 int main(int argc, char **argv)

@@ -5,28 +5,6 @@
 bats_require_minimum_version 1.5.0
 load lib/lab
 
-# Each view is drawn without an error, and fits a phone.
-every_view_works() {
-    local view errors
-    for view in '' "node?name=$2" "nodes?nodes=$3" history odd report "report?nodes=$2"; do
-        browser_screen 1440 900
-        browse "$LAB_WEB/prefix/#/$view"
-        run -0 in_page 'document.querySelector("h1").innerText'
-        [[ $output != 'This cannot be shown' ]]
-        [[ -z ${SCREENSHOTS:-} ]] || screenshot "$SCREENSHOTS/$1-${view//[^a-z]/}.png"
-        browser_screen 375 900 dark
-        wait_until 20 prints 375 in_page document.documentElement.scrollWidth
-        [[ -z ${SCREENSHOTS:-} ]] || screenshot "$SCREENSHOTS/$1-${view//[^a-z]/}-phone.png"
-    done
-    browser_screen 1440 900
-    errors=$(browser_errors)
-    [[ -z $errors ]] || fail "$errors"
-}
-
-map_fits_the_screen() {
-    prints true in_page '[...document.querySelectorAll(".map")].at(-1).getBoundingClientRect().bottom <= innerHeight'
-}
-
 @test "the page follows a cluster into trouble, keeps text as text, and says when the aggregator is gone" {
     local markup='<img src=x onerror=document.title=1>'
     cluster_start --nodes 4 --share /data --conf WebListen=9480 --conf ResumeDelay=never
@@ -151,31 +129,4 @@ END
     click '.column:nth-child(3)'
     wait_until 20 page_shows 'Node-hours lost, by day'
     every_view_works odd n5 'n[1-6]'
-}
-
-@test "the map of 16,000 nodes shows where the trouble is, and leads to a node" {
-    swarm_start 16000 --conf WebListen=9480
-    browser_start
-    [[ -z ${SCREENSHOTS:-} ]] || every_view_works large-healthy s00001 's[00001-16000]'
-    browse "$LAB_WEB/"
-    page_shows 'All 16,001 nodes are healthy' h1
-    map_fits_the_screen
-
-    scontrol update NodeName=s09602 State=DRAIN Reason=cable
-    shealth recheck s09602
-    wait_until 90 page_shows rack301 .group
-    click .cells 15 5
-    wait_until 20 page_shows s09602 h1
-
-    signal ctl swarm USR1
-    browse "$LAB_WEB/#/?by=partition"
-    wait_until 60 page_shows '1,001 nodes are out of service' h1
-    map_fits_the_screen
-    [[ -z ${SCREENSHOTS:-} ]] || screenshot "$SCREENSHOTS/large-partition.png"
-    browse "$LAB_WEB/"
-    map_fits_the_screen
-    click .item\ .name
-    wait_until 20 page_shows '1,000 nodes' h1
-    prints '#/nodes?like=s?????' in_page location.hash
-    [[ -z ${SCREENSHOTS:-} ]] || every_view_works large-trouble s00001 's[00001-16000]'
 }

@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # What a site installs, on hosts that cannot see the checkout or its build. All of it is made from a
 # clone of the last commit, and the packages from the tarball that `meson dist` makes of that.
+# The builds are nice, or their compilers would starve the daemons of the tests beside them.
 
 # bats file_tags=slow
 
@@ -18,11 +19,11 @@ setup_file() {
     printf '[safe]\ndirectory = *\n' >gitconfig
     GIT_CONFIG_GLOBAL=$WORK/gitconfig git clone --quiet "$LAB_CHECKOUT" clone
     meson setup --prefix=$PREFIX -Dtests=disabled clone/build clone
-    meson install -C clone/build --destdir "$WORK/installed"
+    nice meson install -C clone/build --destdir "$WORK/installed"
     meson dist -C clone/build --no-tests
     mkdir release
     tar -xf clone/build/meson-dist/shealth-*.tar.xz -C release --strip-components=1
-    release/scripts/package deb "$WORK/packages"
+    nice release/scripts/package deb "$WORK/packages"
 }
 
 teardown() {
@@ -248,7 +249,7 @@ released_packages() (
     exec 9>"$WORK/released.lock" && flock 9
     if [[ ! -d $WORK/released ]]; then
         git -C "$WORK/clone" archive --prefix=source/ $LAST_RELEASE | tar -xC "$WORK" &&
-            "$WORK/source/scripts/package" deb "$WORK/released" >&2 || return
+            nice "$WORK/source/scripts/package" deb "$WORK/released" >&2 || return
     fi
     echo "$WORK/released"
 )
@@ -315,7 +316,7 @@ upgrades_safely() {
 }
 
 @test "packages: the RPMs hold the same files as Debian's, and no file is in two packages" {
-    "$WORK/release/scripts/package" rpm "$WORK/rpms"
+    nice "$WORK/release/scripts/package" rpm "$WORK/rpms"
     cd "$BATS_TEST_TMPDIR"
     local name
     for name in shealth shealth-agent shealth-aggregator; do

@@ -81,3 +81,24 @@ browser_errors() {
 screenshot() {
     _webdriver "$LAB_SESSION/screenshot" | base64 -d >"$1"
 }
+
+# every_view_works NAME NODE NODES: each is drawn without an error, and fits a phone. Needs errexit.
+every_view_works() {
+    local view errors
+    for view in '' "node?name=$2" "nodes?nodes=$3" history odd report "report?nodes=$2"; do
+        browser_screen 1440 900
+        browse "$LAB_WEB/prefix/#/$view"
+        prints '!(This cannot be shown)' in_page 'document.querySelector("h1").innerText'
+        [[ -z ${SCREENSHOTS:-} ]] || screenshot "$SCREENSHOTS/$1-${view//[^a-z]/}.png"
+        browser_screen 375 900 dark
+        wait_until 20 prints 375 in_page document.documentElement.scrollWidth
+        [[ -z ${SCREENSHOTS:-} ]] || screenshot "$SCREENSHOTS/$1-${view//[^a-z]/}-phone.png"
+    done
+    browser_screen 1440 900
+    errors=$(browser_errors)
+    [[ -z $errors ]] || fail "$errors"
+}
+
+map_fits_the_screen() {
+    prints true in_page '[...document.querySelectorAll(".map")].at(-1).getBoundingClientRect().bottom <= innerHeight'
+}

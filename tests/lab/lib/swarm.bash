@@ -1,5 +1,11 @@
 # A large cluster: the lab's nodes, and many more that Slurm lists and tests/bench/swarm speaks for.
 
+# swarm_spawn HOST COUNT [A.B]: slurmctld's calls stay in the backlog of the swarm's port 6818. With
+# the usual 4,096 places it fills within minutes, and the aggregator rightly finds the port blocked.
+swarm_spawn() {
+    on "$1" sysctl -q net.core.somaxconn=65535 && spawn "$1" swarm /opt/shealth/bin/tests/bench/swarm "${@:2}"
+}
+
 # swarm_start COUNT [OPTION...]: s00001 and up, 32 to a switch. COUNT is a multiple of 250.
 # They have no slurmd. With SlurmdTimeout=0, slurmctld would try them all every 100 s, in thousands of threads.
 swarm_start() {
@@ -12,7 +18,6 @@ swarm_start() {
         for ((first = 1; first <= count; first += 32)); do
             printf 'SwitchName=rack%d Nodes=s[%05d-%05d]\n' $((first / 32 + 1)) $first $((first + 31 < count ? first + 31 : count))
         done
-    } | put ctl /etc/slurm/topology.conf && start ctl aggregator &&
-        spawn ctl swarm /opt/shealth/bin/tests/bench/swarm "$count" &&
+    } | put ctl /etc/slurm/topology.conf && start ctl aggregator && swarm_spawn ctl "$count" &&
         wait_until 180 prints "*: $((count + ${#NODES[@]})) ok*" shealth status
 }
