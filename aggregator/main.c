@@ -185,6 +185,7 @@ int main(int argc, char **argv)
     int code = program_parse(&program, argc, argv);
     if (code >= 0)
         return code;
+    daemon_defer_reload();
     struct setup *setup = setup_read_strictly(program.config_path);
     if (setup && !setup->slurm.path)
         log_error("%s", setup->slurm_error.text);

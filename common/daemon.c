@@ -111,6 +111,14 @@ static void on_watchdog(uv_timer_t *timer)
     daemon_feed_watchdog();
 }
 
+void daemon_defer_reload(void)
+{
+    sigset_t reload;
+    sigemptyset(&reload);
+    sigaddset(&reload, SIGHUP);
+    sigprocmask(SIG_BLOCK, &reload, NULL);
+}
+
 void daemon_init(struct daemon *daemon)
 {
     log_with_timestamps();

@@ -24,6 +24,8 @@ struct daemon {
     uv_timer_t watchdog;
 };
 
+/* For slow work before daemon_init(): a SIGHUP waits for the loop, and does not kill. */
+void daemon_defer_reload(void);
 /* Call before any thread starts. Children must call process_unblock_signals(). */
 void daemon_init(struct daemon *daemon);
 /* Runs the loop until stop has closed everything. */

@@ -36,6 +36,19 @@ status_is() { answers why "$1" --json | jq -e ".status == \"$2\""; }
     prints '' trouble config-files
 }
 
+@test "stalls: a reload does not kill an aggregator that is still reading slurm.conf" {
+    cluster_start --nodes 1 --slurm-only
+    mount_share ctl /conf
+    on ctl cp /etc/slurm/slurm.conf /conf
+    on ctl tee -a /etc/shealth/shealth.conf <<<SlurmConf=/conf/slurm.conf
+    hang_mount ctl /conf
+    spawn slurm@ctl aggregator shealth-aggregator
+    wait_until 20 prints 'S shealth-*' on ctl ps -o state=,comm= "$(pid_of ctl aggregator)"
+    signal ctl aggregator HUP
+    repair_mount ctl /conf
+    wait_until 20 status_is n1 unmonitored
+}
+
 @test "stalls: a secret on a hung mount, and a resolver that is silent" {
     cluster_start --nodes 1 --dns
     mount_share ctl /secrets
