@@ -17,7 +17,7 @@ restore_state() {
 @test "holds: commands for an incident leave a person's hold alone" {
     cluster_start --nodes 4 --share /shared --conf Grace=4s
     shealth drain n2 -m 'ticket 7'
-    each "${NODES[@]}" -- lose_mount /shared
+    kill_share /shared
     wait_until 40 prints 'n\[1-4\]' status_says '.incidents[].nodes'
     run shealth drain --incident 1 -m 'file server' --yes
     is_drained n1 'shealth: file server*'

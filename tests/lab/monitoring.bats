@@ -68,7 +68,7 @@ END
         --web.listen-address=127.0.0.1:9093 --cluster.listen-address=
     wait_until 60 prints ShealthNodeDrained:n2 alerts
     (($(age_of_alerts) >= 0 && $(age_of_alerts) <= SECONDS))
-    each "${NODES[@]}" -- kill_mount /shared
+    kill_share /shared
     wait_until 30 prints 'ShealthIncident:mount:/shared ShealthNodeDrained:n2' alerts
     unfill n2 /tmp
     each "${NODES[@]}" -- repair_mount /shared
@@ -84,7 +84,7 @@ END
     wait_until 20 prints 'cannot notify*' notice webhook
     start_chat
     wait_until 40 prints "shealth on lab*drain n1 by root: shealth: &lt;!channel&gt; '''@all &amp; co*" messages
-    each "${NODES[@]}" -- kill_mount /shared
+    kill_share /shared
     wait_until 30 prints '*incident 1: /shared disconnected on n*' messages
     freeze ctl chat
     fill n2 /tmp

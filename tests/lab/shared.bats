@@ -43,7 +43,7 @@ INCIDENTS='.incidents[] | "\(.id) \(.check) \(.nodes) \(.common | join(", "))"'
 
 @test "shared: other nodes are asked before they would have noticed" {
     cluster_start --nodes 4 --share /shared --conf Interval=1h
-    each "${NODES[@]}" -- kill_mount /shared
+    kill_share /shared
     shealth recheck n1
     wait_until 30 prints '1 mount:/shared n\[1-4\] *' status_says "$INCIDENTS"
     prints '' events_of drain

@@ -210,10 +210,8 @@ END
 # bats test_tags=slow
 @test "standby: an incident goes on under its number, and jobs' ends reach the active one" {
     two_aggregators --share /shared
-    shealth pause -m 'the nodes do not lose it at the same instant'
-    each "${NODES[@]}" -- lose_mount /shared
+    kill_share /shared
     wait_until 40 prints 'n\[1-3\]' status_says '.incidents[].nodes'
-    shealth unpause
     on slurm@ctl2 env JOBID=7 UID=5000 USERNAME=user JOBNAME=work NODES=n1 JOBSTATE=FAILED EXITCODE=1:0 \
         START=$((EPOCHSECONDS - 2)) END="$EPOCHSECONDS" shealth-jobcomp
     wait_until 20 prints '*n1*' shealth why --job 7

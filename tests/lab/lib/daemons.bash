@@ -3,9 +3,9 @@
 # The names are munged, slurmd, slurmctld, slurmrestd, slurmdbd, mariadbd, dnsmasq, agent and
 # aggregator, and whatever a test gives to spawn. Output is appended to $LAB/log/HOST.NAME.
 
-# start HOST DAEMON [ARG...]: returns once the daemon serves (the agent: once it runs).
+# start HOST DAEMON [ARG...]: returns once the daemon serves (the agent: once it can be stopped).
 start() {
-    local host=$1 daemon=$2 user=root command ready=(true)
+    local host=$1 daemon=$2 user=root command ready
     case $daemon in
     munged)
         command=(munged --foreground --force --origin "$(address_of "$host")")
@@ -40,7 +40,10 @@ start() {
         user=slurm command=(slurmdbd -D)
         ready=(_holds_port "$host" slurmdbd)
         ;;
-    agent) command=(shealth-agent) ;;
+    agent)
+        command=(shealth-agent)
+        ready=(_hears_signals "$host" agent)
+        ;;
     aggregator)
         user=slurm command=(shealth-aggregator)
         ready=(_holds_port "$host" aggregator)
@@ -78,6 +81,16 @@ is_running() {
 pid_of() {
     is_running "$1" "$2" || fail "$1: $2 is not running" || return
     cat "$LAB/run/$1.$2.pid"
+}
+
+# The pid as the test sees it.
+_outer_pid_of() {
+    local inner pid
+    inner=$(pid_of "$1" "$2") || return
+    for pid in $(pgrep --ns "$(<"$LAB/run/$1.init")" --nslist pid); do
+        ! grep -qs "^NSpid:.*\s$inner$" "/proc/$pid/status" || { echo "$pid" && return; }
+    done
+    return 1
 }
 
 exit_status_of() {
@@ -126,4 +139,9 @@ thaw() {
 _holds_port() {
     local pid
     pid=$(pid_of "$1" "$2") && [[ $(on "$1" ss -Hltnp) == *"pid=$pid,"* ]]
+}
+
+_hears_signals() {
+    local pid
+    pid=$(pid_of "$1" "$2") && [[ $(on "$1" ls -l "/proc/$pid/fd") == *signalfd* ]]
 }

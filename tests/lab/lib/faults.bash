@@ -64,7 +64,21 @@ lose_mount() {
 hang_mount() { freeze "$1" "$(_server_of "$2")"; }
 kill_mount() { crash "$1" "$(_server_of "$2")"; }
 
-# Repairs lose_mount, hang_mount and kill_mount. A hung server just answers again.
+# kill_share PATH: on all nodes with one kill, as when their file server dies. One after the other,
+# the first would really be alone with its fault for a moment, and might rightly be drained.
+kill_share() {
+    local server node pids=()
+    server=$(_server_of "$1")
+    for node in "${NODES[@]}"; do
+        pids+=("$(_outer_pid_of "$node" "$server")") || return
+    done
+    kill -KILL "${pids[@]}" && wait_until 20 all_nodes _has_ended "$server"
+}
+
+_has_ended() { not is_running "$@"; }
+
+# Repairs lose_mount, hang_mount, kill_mount and kill_share.
+# A hung server just answers again.
 repair_mount() {
     local server
     server=$(_server_of "$2")
