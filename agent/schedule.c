@@ -47,9 +47,7 @@ static int64_t until_boundary(int64_t interval, int64_t offset)
 
 int64_t schedule_next_turn(const struct setup *setup, int64_t interval)
 {
-    /* FNV alone leaves n001 and n002 close together. */
-    uint64_t place = text_hash(0, setup->node.name) * UINT64_C(0x9e3779b97f4a7c15) >> 32;
-    return until_boundary(interval, (int64_t)(place % (uint64_t)interval));
+    return until_boundary(interval, text_spread(0, setup->node.name) % interval);
 }
 
 static int64_t next_round(const struct runner *runner, const struct slot *slot)

@@ -6,12 +6,11 @@
 #include "common/text.h"
 
 enum { FIRST_SIZE = 16 };
-#define GOLDEN_RATIO UINT64_C(0x9e3779b97f4a7c15)
 
-/* Where the name is, or would go. The multiplication spreads names that differ only at the end. */
-static struct by_name_slot *slot_of(const struct by_name *index, const char *name, uint64_t hash)
+/* Where the name is, or would go. */
+static struct by_name_slot *slot_of(const struct by_name *index, const char *name, uint32_t hash)
 {
-    for (size_t at = (size_t)(hash * GOLDEN_RATIO >> 32);; at++) {
+    for (size_t at = hash;; at++) {
         struct by_name_slot *slot = &index->slots[at & (index->size - 1)];
         if (!slot->item || (slot->hash == hash && strcmp(*(char **)slot->item, name) == 0))
             return slot;
@@ -20,7 +19,7 @@ static struct by_name_slot *slot_of(const struct by_name *index, const char *nam
 
 void *by_name_find(const struct by_name *index, const char *name)
 {
-    return index->count ? slot_of(index, name, text_hash(0, name))->item : NULL;
+    return index->count ? slot_of(index, name, text_spread(0, name))->item : NULL;
 }
 
 static void grow(struct by_name *index)
@@ -38,7 +37,7 @@ void *by_name_add(struct by_name *index, void *item)
 {
     if (2 * ++index->count > index->size)
         grow(index);
-    uint64_t hash = text_hash(0, *(char **)item);
+    uint32_t hash = text_spread(0, *(char **)item);
     *slot_of(index, *(char **)item, hash) = (struct by_name_slot){item, hash};
     return item;
 }

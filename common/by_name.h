@@ -7,7 +7,7 @@
 struct by_name {
     struct by_name_slot {
         void *item;
-        uint64_t hash;
+        uint32_t hash;
     } * slots;
     size_t count, size;
 };

@@ -102,6 +102,11 @@ uint64_t text_hash(uint64_t seed, const char *text)
     return hash;
 }
 
+uint32_t text_spread(uint64_t seed, const char *text)
+{
+    return (uint32_t)(text_hash(seed, text) * UINT64_C(0x9e3779b97f4a7c15) >> 32);
+}
+
 static size_t edit_distance(const char *a, const char *b)
 {
     size_t row[64], length = strnlen(b, LENGTH(row) - 1);

@@ -21,6 +21,8 @@ const char *text_after(const char *text, const char *prefix);
 bool text_list_has(const char *list, const char *word);
 const char *text_plural(size_t count); /* "" or "s" */
 uint64_t text_hash(uint64_t seed, const char *text);
+/* For choosing a slot or a time. Most bits of text_hash() are the same for n001 and n002. */
+uint32_t text_spread(uint64_t seed, const char *text);
 
 /* Finds the known word nearest to a mistyped one: set .typed, offer each word, read .best. */
 struct spelling {

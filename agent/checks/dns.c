@@ -208,7 +208,7 @@ static void probe_dns(const struct probe *probe, struct result *result)
     struct memory *memory = probe->memory;
     struct survey survey = {.probe = probe, .memory = memory, .result = result};
     if (!memory->turn)
-        memory->turn = (size_t)(text_hash((uint64_t)clock_wall(), probe->setup->node.name) >> 16);
+        memory->turn = text_spread((uint64_t)clock_wall(), probe->setup->node.name);
     if (*memory->pending)
         text_copy(memory->slow, sizeof memory->slow, memory->pending);
     name_resolver(memory);

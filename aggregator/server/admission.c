@@ -5,7 +5,8 @@
 #include "common/clock.h"
 #include "common/text.h"
 
-/* Sources are hashed into a fixed table, so that no number of them costs memory. */
+/* Sources are hashed into a fixed table, so that no number of them costs memory. Two that fall
+ * into one slot share its limits. */
 enum { SOURCES = 4096, MAX_GUESTS_OF_SOURCE = 64, QUERY_SHARE = 4 };
 
 /* Each rate is a cost in milliseconds, of which a caller may owe BURST. */
@@ -29,7 +30,7 @@ static bool spend(int64_t *paid_at, int64_t cost, int64_t now)
 
 bool admission_enter(struct ticket *ticket, const char *source, bool privileged, int64_t now)
 {
-    *ticket = (struct ticket){(unsigned)((text_hash(0, source) >> 16) % SOURCES), privileged};
+    *ticket = (struct ticket){text_spread(0, source) % SOURCES, privileged};
     struct source *share = &sources[privileged][ticket->source];
     if (share->guests >= MAX_GUESTS_OF_SOURCE ||
         (!privileged && ordinary_guests >= MAX_ORDINARY_GUESTS) ||

@@ -7,8 +7,7 @@
 
 static uint32_t *slot_of(const struct nameset *set, const char *name)
 {
-    /* Numbered names have hashes that lie close together, until they are multiplied. */
-    for (size_t at = text_hash(0, name) * UINT64_C(0x9e3779b97f4a7c15) >> 32;; at++) {
+    for (size_t at = text_spread(0, name);; at++) {
         uint32_t *slot = &set->slots[at & (set->slot_count - 1)];
         if (!*slot || strcmp(set->names.items[*slot - 1], name) == 0)
             return slot;

@@ -57,6 +57,23 @@ static void test_queries_get_a_quarter_of_the_time(void **state)
     assert_true(admission_may_query(WORKER_STORE, 4 * DAY + 40 * SECOND));
 }
 
+static void test_a_source_does_not_use_up_its_neighbours_places(void **state)
+{
+    static const char *const prefixes[] = {"10.77.0.", "10.1.2.10", "fd00::", "uid 500"};
+    for (size_t i = 0; i < LENGTH(prefixes); i++) {
+        struct ticket tickets[10 * 64];
+        size_t admitted = 0;
+        for (int last = 0; last < 10; last++) {
+            AUTO_FREE char *source = xformat("%s%d", prefixes[i], last);
+            for (int call = 0; call < 64; call++)
+                admitted += admission_enter(&tickets[admitted], source, true, 5 * DAY);
+        }
+        assert_int_equal(admitted, LENGTH(tickets));
+        while (admitted)
+            admission_leave(&tickets[--admitted]);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -64,6 +81,7 @@ int main(void)
         cmocka_unit_test(test_ordinary_users_cannot_crowd_out_root),
         cmocka_unit_test(test_a_source_that_calls_too_often_waits),
         cmocka_unit_test(test_queries_get_a_quarter_of_the_time),
+        cmocka_unit_test(test_a_source_does_not_use_up_its_neighbours_places),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
