@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "agent/hook_server.h"
 #include "agent/report.h"
@@ -16,6 +17,7 @@
 #define MARGIN (SECOND / 10)        /* for the child to say what it has found */
 #define AGENT_PATIENCE (SECOND / 2) /* an agent that is this slow to say hello is frozen */
 #define REPORT_LIMIT (2 * SECOND)
+#define REPORT_SLACK (3 * SECOND / 10) /* for ending a report that hangs */
 
 struct visit {
     struct program program;
@@ -98,7 +100,9 @@ static void check_alone(struct visit *visit, const struct setup *setup)
 {
     if (is_health_check(visit))
         visit->deadline -= HOOK_HEALTH_CHECK_LIMIT - hook_health_check_limit(&setup->slurm);
-    int64_t probing = HOOK_PROBING_OF(visit->deadline - clock_steady());
+    /* All that the report leaves: on a busy node, a whole default Timeout must still fit. */
+    int64_t left = visit->deadline - clock_steady();
+    int64_t probing = MAX(HOOK_PROBING_OF(left), left - REPORT_LIMIT - REPORT_SLACK);
     AUTO_FREE struct slot *slots =
         is_health_check(visit) ? runner_once(setup, RUN_FOR_HOOK, probing)
                                : runner_once(setup, RUN_FOR_HOOK | RUN_QUICK, HOOK_JOB_PROBING);
@@ -107,9 +111,8 @@ static void check_alone(struct visit *visit, const struct setup *setup)
         return;
     /* munged and the resolver keep no deadline, and must not cost us the findings. */
     struct delivery delivery = {setup, slots, *visit};
-    int64_t left = visit->deadline - clock_steady();
-    if (process_call(run_delivery, &delivery, sizeof delivery,
-                     left < REPORT_LIMIT ? left : REPORT_LIMIT))
+    left = visit->deadline - clock_steady();
+    if (process_call(run_delivery, &delivery, sizeof delivery, MIN(left, REPORT_LIMIT)))
         *visit = delivery.visit;
     else
         err_set(&visit->trouble, "could not report: no answer from the aggregator or munged");
