@@ -7,8 +7,10 @@ load lib/lab
 
 # Slurm's RebootProgram only leaves a mark, and the test then does the rest. /run does not outlive a boot.
 start_with_repair() {
-    cluster_start --slurm RebootProgram=/opt/reboot --conf "$(site_check Repair=reboot)" "$@"
+    cluster_start --no-aggregator --slurm RebootProgram=/opt/reboot --conf "$(site_check Repair=reboot)" "$@"
     all_nodes put_reboot_program
+    start ctl aggregator # only now: a node that fails from the start is rebooted at once
+    wait_until 60 _all_reported
 }
 put_reboot_program() { put "$1" /opt/reboot 755 <<<$'#!/bin/sh\nhostname >>'"$LAB/reboots"; }
 reboots() { xargs <"$LAB/reboots"; }
