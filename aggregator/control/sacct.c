@@ -14,6 +14,7 @@
 #define OVERLAP MINUTE      /* slurmdbd may get jobs a little out of order */
 #define SLICE (16 * MINUTE) /* of a backlog, which would take much memory if read at once */
 #define OWNER_PATIENCE (15 * SECOND)
+#define SQUEUE_FORMAT "%A|%S|%e|%T|%N|%U|%u|%i|%j"
 #define ENDED_STATES "--state=CD,F,NF,CA,TO,OOM,PR,RQ,BF,DL"
 /* However slow slurmdbd is, it works for us a small share of the time. */
 enum { REST_FACTOR = 5, FAILURES_TO_NOTICE = 2 };
@@ -40,6 +41,14 @@ static int by_end(const void *left, const void *right)
     return (a->number > b->number) - (a->number < b->number);
 }
 
+/* Older releases of slurmctld send a job's start up to five seconds late. Until then slurmdbd has
+ * it as root's job, with the start and the nodes of its first step. So one user would count as
+ * two, a job would count twice, and a job of many nodes would blame one of them. */
+static bool lacks_owner(const struct job *job)
+{
+    return job->uid == 0 && text_is(job->name, "allocation");
+}
+
 static int read_batch(const struct fleet *fleet, char *output, struct err *err)
 {
     struct sacct sacct;
@@ -54,6 +63,8 @@ static int read_batch(const struct fleet *fleet, char *output, struct err *err)
             (got = sacct_job(&sacct, &job, err)) <= 0)
             continue;
         poller.last_end = MAX(poller.last_end, MIN(job.end, wall_now));
+        if (lacks_owner(&job) && !sacct_has_one_node(&sacct))
+            job.nodes = "";
         if (job.start && !seen_jobs_have(&fleet->jobs.seen, &job))
             vec_push(&poller.batch, job_record_of(&job));
     }
@@ -63,11 +74,11 @@ static int read_batch(const struct fleet *fleet, char *output, struct err *err)
     return got;
 }
 
-/* Older releases of slurmctld send a job's start up to five seconds late. If its end gets to
- * slurmdbd first, it is root's job until then, and one user would count as two. */
-static bool lacks_owner(const struct job *job)
+/* The rule wants the jobs that it judges in order. */
+static bool is_waited_for(const struct job *job, int64_t wall_now)
 {
-    return job->uid == 0 && text_is(job->name, "allocation");
+    return lacks_owner(job) && job_outcome(job->state) != JOB_OTHER &&
+           llabs(wall_now - job->end) < OWNER_PATIENCE;
 }
 
 /* The next call shows again what is left out here. */
@@ -76,7 +87,7 @@ static void take_batch(struct context *context)
     int64_t now = clock_steady(), wall_now = clock_wall();
     vec_each (record, &poller.batch) {
         const struct job *job = &(*record)->job;
-        if (context->stopping || (lacks_owner(job) && llabs(wall_now - job->end) < OWNER_PATIENCE))
+        if (context->stopping || is_waited_for(job, wall_now))
             break;
         if (!lacks_owner(job))
             jobs_take(context->fleet, job, now, wall_now);
@@ -89,23 +100,41 @@ static void take_batch(struct context *context)
         context->wake();
 }
 
-/* NUMBER|UID|USER|ID|NAME */
+/* squeue shows a job's last attempt, and while it is completing only the nodes that are not done.
+ */
+static bool can_correct(const struct job *job, const struct job *shown)
+{
+    return lacks_owner(job) && job->number == shown->number && job->end == shown->end &&
+           (*job->nodes || text_is(job->state, shown->state));
+}
+
 static void take_owner(char *line)
 {
-    const char *number = strsep(&line, "|"), *uid = strsep(&line, "|");
-    const char *user = strsep(&line, "|"), *id = strsep(&line, "|");
+    enum { NUMBER, START, END, STATE, NODES, UID, USER, ID, NAME }; /* as in SQUEUE_FORMAT */
+    const char *fields[NAME];
+    for (size_t i = 0; i < LENGTH(fields); i++)
+        fields[i] = strsep(&line, "|");
     if (!line)
         return;
-    unsigned long wanted = strtoul(number, NULL, 10);
+    struct job shown = {.id = fields[ID],
+                        .number = (uint32_t)strtoul(fields[NUMBER], NULL, 10),
+                        .uid = (uint32_t)strtoul(fields[UID], NULL, 10),
+                        .user = fields[USER],
+                        .name = line,
+                        .nodes = fields[NODES],
+                        .state = fields[STATE]};
+    struct err ignored;
+    if (slurm_time_parse(fields[START], NULL, &shown.start, &ignored) < 0 ||
+        slurm_time_parse(fields[END], NULL, &shown.end, &ignored) < 0)
+        return;
     vec_each (record, &poller.batch) {
-        if ((*record)->job.number != wanted || !lacks_owner(&(*record)->job))
+        if (!can_correct(&(*record)->job, &shown))
             continue;
         AUTO_FREE struct job_record *before = *record;
-        struct job job = before->job;
-        job.uid = (uint32_t)strtoul(uid, NULL, 10);
-        job.user = user;
-        job.id = id;
-        job.name = line;
+        struct job job = shown;
+        job.nodes = *before->job.nodes ? before->job.nodes : shown.nodes;
+        job.state = before->job.state;
+        job.exit_code = before->job.exit_code;
         *record = job_record_of(&job);
     }
 }
@@ -129,7 +158,7 @@ static bool ask_for_owners(struct context *context)
     if (!numbers.count || !jobs_may_cause_drain(context->fleet, &poller.batch))
         return false;
     AUTO_FREE char *list = strings_join(&numbers, ",");
-    AUTO_FREE char *format = xformat("--format=%s%%A|%%U|%%u|%%i|%%j", poller.delimiter);
+    AUTO_FREE char *format = xformat("--format=%s%s", poller.delimiter, SQUEUE_FORMAT);
     const char *argv[] = {"squeue", "--local", "--all", "--noheader", "--states=all",
                           format,   "--jobs",  list,    NULL};
     slurm_command_run(context, argv, SLURM_TIMEOUT, NULL, on_owners, context);

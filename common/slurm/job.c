@@ -7,12 +7,13 @@
 
 #define NO_ARRAY_TASK (UINT32_MAX - 1) /* Slurm's NO_VAL */
 
-enum { ID, NUMBER, USER, UID, NODES, START, END, STATE, EXIT_CODE, NAME };
+enum { ID, NUMBER, USER, UID, NODE_COUNT, NODES, START, END, STATE, EXIT_CODE, NAME };
 static const struct slurm_column columns[] = {
     [ID] = {"JobID,JobIDRaw"},
     [NUMBER] = {"JobIDRaw", true},
     [USER] = {"User,UID"},
     [UID] = {"UID", true},
+    [NODE_COUNT] = {"AllocNodes", true},
     [NODES] = {"NodeList"},
     [START] = {"Start"},
     [END] = {"End"},
@@ -68,6 +69,11 @@ int sacct_job(struct sacct *sacct, struct job *job, struct err *err)
         slurm_time_parse(fields[END], &sacct->times, &job->end, err) < 0)
         return slurm_table_error(&sacct->table, err, "%s", err->text);
     return 1;
+}
+
+bool sacct_has_one_node(const struct sacct *sacct)
+{
+    return number_or(sacct->table.fields[NODE_COUNT], 0) == 1;
 }
 
 static void name_as_sacct_does(uint32_t number, char id[JOB_ID_SIZE])

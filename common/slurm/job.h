@@ -32,7 +32,7 @@ struct job {
 enum job_outcome job_outcome(const char *state);
 
 /* Free text comes last, and -D shows every attempt. */
-#define SACCT_FORMAT "JobID,JobIDRaw,User,UID,NodeList,Start,End,State,ExitCode,JobName"
+#define SACCT_FORMAT "JobID,JobIDRaw,User,UID,AllocNodes,NodeList,Start,End,State,ExitCode,JobName"
 
 struct sacct {
     struct slurm_table table;
@@ -42,6 +42,8 @@ struct sacct {
 void sacct_init(struct sacct *sacct);
 /* The table's present row: 1 for a job, 0 for a step, or -1. */
 int sacct_job(struct sacct *sacct, struct job *job, struct err *err);
+/* Whether AllocNodes says so of the present row. */
+bool sacct_has_one_node(const struct sacct *sacct);
 
 /* From what jobcomp/script puts in the environment. The id is written to the buffer. */
 enum { JOB_ID_SIZE = 32 };

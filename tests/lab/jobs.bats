@@ -108,6 +108,27 @@ loses_few_of_100_jobs() {
     in_service n2
 }
 
+# Until then it also has the start and the nodes of its first step. The failures on n3 have squeue
+# asked, which shows only n2 while the Epilog runs there.
+# bats test_tags=slow
+@test "a job of two nodes counts once and blames neither, though its step ran late on one" {
+    cluster_start --accounting --share /site --slurm Epilog=/site/epilog "${DRAINS[@]}"
+    put n1 /site/epilog 755 <<<$'#!/bin/sh\n[ "$SLURMD_NODENAME" != n2 ] || /bin/sleep 1'
+    both_users_succeed
+    run_as user n3 3 false
+    local user
+    for user in user user2 user user2 user user2 user user2 user user2; do
+        run -1 on "$user@$LAB_CONSOLE" salloc --quiet --nodelist='n[1-2]' \
+            sh -c 'sleep 0.7; srun --nodes=1 --nodelist=n2 false'
+        run_as user n3 1 false
+    done
+    run_as user n2 1 true --job-name=last
+    wait_until 30 prints last jobs_say '.recent[-1].name' n2
+    prints 'n\[1-2]' jobs_say '[.recent[] | select(.state == "FAILED").nodes] | unique | join(" ")' n2
+    wait_until 30 knows_jobs 30
+    prints '' events_of drain
+}
+
 # bats test_tags=slow
 @test "observe mode, a mute and MinUsers hold back a drain for jobs" {
     cluster_start --nodes 4 --jobcomp --conf Mode=observe "${DRAINS[@]}" \
