@@ -120,6 +120,17 @@ static bool fails_several_users(const struct job_node *node)
     return false;
 }
 
+/* Earlier successes cannot tell a bad node from a script that has just been broken. This can. */
+static bool has_sibling(const struct job_failure *failure, const struct job_node *node,
+                        int64_t slack)
+{
+    vec_each (job, &failure->user->jobs)
+        if (job->completed && job->node != node && job->start >= failure->start - slack &&
+            job->end >= failure->start && job->start <= failure->end + SIBLING_DELAY)
+            return true;
+    return false;
+}
+
 /* Two black holes would excuse each other. So a failure on a node that fails everybody is not held
  * against a user whose jobs have gone on completing since. */
 static bool succeeds_elsewhere(const struct job_failure *failure, const struct job_node *node)
@@ -136,17 +147,11 @@ static bool succeeds_elsewhere(const struct job_failure *failure, const struct j
         else if (!completed || !fails_several_users(job->node))
             failed++;
     }
-    return completed >= (failure->has_sibling ? 1 : MIN_COMPLETED) && completed >= 4 * failed;
-}
-
-/* Earlier successes cannot tell a bad node from a script that has just been broken. This can. */
-static bool has_sibling(const struct job_failure *failure, const struct job_node *node)
-{
-    vec_each (job, &failure->user->jobs)
-        if (job->completed && job->node != node && job->start >= failure->start &&
-            job->start <= failure->end + SIBLING_DELAY)
-            return true;
-    return false;
+    if (!completed || completed < 4 * failed)
+        return false;
+    /* Slurm's times are whole seconds, so jobs that began together may seem one apart. Such a job
+     * makes the failure count. As proof against chance, it would drain more good nodes. */
+    return completed >= MIN_COMPLETED || failure->has_sibling || has_sibling(failure, node, SECOND);
 }
 
 static void announce(const struct job_rule *rule, struct job_node *node)
@@ -163,7 +168,7 @@ static bool judge(struct job_node *node, const struct job_user *user, int64_t si
         if (failure->user != user)
             continue;
         const struct job_failure before = *failure;
-        failure->has_sibling = before.has_sibling || has_sibling(failure, node);
+        failure->has_sibling = before.has_sibling || has_sibling(failure, node, 0);
         if (failure->end >= since)
             failure->counts = succeeds_elsewhere(failure, node);
         changed |= failure->counts != before.counts || failure->has_sibling != before.has_sibling;

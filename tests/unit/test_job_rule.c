@@ -58,6 +58,8 @@ static void nodes_are_blamed_only_for_what_succeeds_elsewhere(void **state)
         {"nobody has any", "a1- b1- a1- b1-", ""},
         {"too few", "a7+ a8+ b7+ b8+ a1- b1- a1-", ""},
         {"one each that began with them", "a1- b1- a1- a7+ b7+", "1:drain"},
+        {"or a second before", "a7+ a1- ~-1 a1- b7+ b1-", "1:drain"},
+        {"but not two", "a7+ ~1 a1- ~-1 a1- b7+ ~1 b1-", ""},
         {"and one that failed", "a1- b1- a1- a8- b9- a7+ b7+", ""},
         {"only on the same node", "a1+ a1+ a1+ b1+ b1+ b1+ a1- b1- a1-", ""},
         {"over an hour old", GOOD "~3600 a1- b1- a1-", ""},
@@ -141,6 +143,7 @@ static void among_broken_scripts_a_drain_needs_siblings_or_more_users(void **sta
         {"a1- a1- b1- b1- b1-", "1:warn"},
         {"a1- a1- b1- b1- b1- a7+", "1:warn"},
         {"a1- a1- b1- b1- b1- a7+ b7+", "1:drain"},
+        {"a7+ a1- a1- b7+ b1- b1- b1-", "1:warn"},
         {"a1- a1- b1- b1- b1- ~100 a7+ b7+", "1:warn"},
         {"c7+ c8+ c9+ d7+ d8+ d9+ a1- b1- c1- d1-", "1:drain"},
     };
