@@ -18,6 +18,7 @@
 #include "common/units.h"
 
 enum { FULL_BYTES = 1 << 20 }; /* XFS refuses writes before it counts none free */
+enum { JOB_INODES = 3 };       /* a job's directory, its namespace's file and its /tmp */
 
 bool launch_fault(struct launch *launch, enum need need, const char *summary,
                   const char *detail_format, ...)
@@ -172,7 +173,7 @@ void launch_judge_base_path(struct launch *launch, const char *path)
         return;
     double left = (double)fs.f_bavail * (double)fs.f_frsize;
     double total = (double)fs.f_blocks * (double)fs.f_frsize;
-    bool no_inodes = fs.f_files && !fs.f_favail;
+    bool no_inodes = fs.f_files && fs.f_favail < JOB_INODES;
     if (fs.f_flag & ST_RDONLY)
         launch_fault(launch, NEEDED_BY_CONF, "BasePath read-only", "%s holds each job's /tmp",
                      path);

@@ -29,12 +29,16 @@ job_fails() {
     ((status == 1))
 }
 
+# slurmstepd clears a job's files away after srun has returned, which would free a full BasePath.
+jobs_have_left() { is_idle n1 && not on n1 pgrep slurmstepd </dev/null; }
+
 # each_stops_jobs: reads lines of SUMMARY|FAULT|REPAIR.
 each_stops_jobs() {
     local summary fault repair
     wait_until 60 job_works
     while IFS='|' read -r summary fault repair; do
         echo "$fault"
+        wait_until 60 jobs_have_left
         on n1 sh -ec "$fault" </dev/null
         finds n1 "launch fail $summary"
         job_fails
@@ -128,6 +132,7 @@ END
 BasePath missing|umount -l /mnt|$mount
 BasePath full|head -c 8M /dev/zero >/mnt/filler|rm /mnt/filler
 BasePath out of inodes|mkdir /mnt/f; cd /mnt/f; touch \$(seq 50) 2>/dev/null && exit 1; true|rm -r /mnt/f
+BasePath out of inodes|mkdir /mnt/f; cd /mnt/f; touch \$(seq 50) 2>/dev/null && exit 1; rm 1 2|rm -r /mnt/f
 BasePath read-only|mount -o remount,ro,bind /mnt|mount -o remount,rw,bind /mnt
 InitScript missing|mv /opt/init /opt/kept|mv /opt/kept /opt/init
 END
