@@ -60,6 +60,8 @@ void peer_ask(struct node *node, const struct fleet_check *check, bool forget, i
     struct peer *peer = node->contact.peer;
     if (!peer)
         return;
+    if (!check)
+        peer->all_asked_at = asked_at;
     Shealth__Recheck recheck = SHEALTH__RECHECK__INIT;
     recheck.asked_at = asked_at;
     recheck.all = !check;

@@ -27,6 +27,7 @@ struct peer {
     uint64_t proofs;
     char *next_proof;
     int64_t proving_asked_at, next_asked_at;
+    int64_t all_asked_at; /* when this session was last asked to run every check */
     bool proving, resident, has_asked;
 };
 

@@ -37,8 +37,8 @@ load lib/lab
     stop ctl aggregator
     reason=$(reason_of n1)
     scontrol update NodeName=n1 State=RESUME
-    job=$(submit_job 'sleep 300' --nodelist=n1)
-    wait_until 30 prints RUNNING job_state "$job"
+    job=$(submit_job 'echo up; sleep 300' --nodelist=n1)
+    wait_until 30 test -s "$LAB/jobs/$job"
     scontrol update NodeName=n1 State=DRAIN Reason="$reason"
     restart n1 agent
     start ctl aggregator
@@ -68,6 +68,32 @@ load lib/lab
     run shealth resume n1
     [[ $status == 1 && $output == *'waiting for command:slow on n1'*'still fails: slow failed'* ]]
     is_drained n1
+}
+
+# bats test_tags=slow
+@test "proof: an agent that connects during a resume is asked, or not waited for" {
+    cluster_start --nodes 2 --conf "Check=command Name=gate Nodes=n2 Run=\"sh -c 'while test -e /run/hold; do touch /run/asked; sleep 0.1; done'\" Exit=0 Interval=1h Timeout=60s"
+    shealth drain 'n[1-2]' -m 'new fans'
+    stop n1 agent
+    on n2 touch /run/hold
+    spawn ctl resume shealth resume 'n[1-2]'
+    wait_until 20 on n2 test -e /run/asked
+    start n1 agent
+    wait_until 20 has_status n1 ok
+    on n2 rm /run/hold
+    wait_until 20 prints 0 exit_status_of ctl resume
+
+    # Now it connects only when the aggregator has gone on to read Slurm.
+    shealth drain n1 -m 'new fans'
+    stop n1 agent
+    freeze ctl slurmctld
+    spawn ctl resume shealth resume n1
+    wait_until 20 prints '*ESTAB*' on ctl sh -c "ss -xp | grep pid=$(pid_of ctl resume),"
+    start n1 agent
+    wait_until 20 has_status n1 ok
+    thaw ctl slurmctld
+    wait_until 30 prints 0 exit_status_of ctl resume
+    wait_until 20 all_nodes in_service
 }
 
 # bats test_tags=slow
