@@ -22,7 +22,7 @@
 #define PROOF_PERIOD (5 * MINUTE)
 #define CLOCK_STEP (5 * SECOND)
 #define FIRST_ROUND_WAIT SECOND
-enum { REPORT_DELAY_MS = 10, SILENT_INTERVALS = 3 };
+enum { REPORT_DELAY_MS = 10, CAUSE_WAIT_MS = 250, SILENT_INTERVALS = 3 };
 
 struct connection {
     struct link link;
@@ -59,6 +59,9 @@ static void report_soon(struct uplink *uplink)
     vec_each (slot, &uplink->runner->slots) {
         if (runner_owes(slot))
             delay = MAX(delay, REPORT_DELAY_MS);
+        /* A port can be seen to close before slurmd is seen to have died. */
+        if (slot->prober->follows && clock_steady() - slot->failing_since < CAUSE_WAIT_MS)
+            delay = MAX(delay, CAUSE_WAIT_MS);
         if (!slot->known)
             delay = MAX(delay, uplink->started_at + FIRST_ROUND_WAIT - clock_steady());
     }

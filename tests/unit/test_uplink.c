@@ -172,6 +172,19 @@ static void test_only_a_change_is_reported(void **state)
     assert_int_equal(expect(REPORT)->report->results[B]->status, HEALTH_FAIL);
 }
 
+static void test_a_failure_waits_a_moment_for_the_check_that_may_explain_it(void **state)
+{
+    configure("1d");
+    greeting();
+    probers[B].follows = "file:/a";
+    will_find(B, HEALTH_FAIL, "the effect");
+    uv_update_time(&loop);
+    uint64_t began = uv_now(&loop);
+    probe_now(B);
+    assert_int_equal(expect(REPORT)->report->results[B]->status, HEALTH_FAIL);
+    assert_true(uv_now(&loop) - began >= 200);
+}
+
 static void test_with_no_news_it_sends_heartbeats(void **state)
 {
     configure("200ms");
@@ -258,6 +271,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup_teardown(test_only_a_change_is_reported, start, stop),
+        cmocka_unit_test_setup_teardown(
+            test_a_failure_waits_a_moment_for_the_check_that_may_explain_it, start, stop),
         cmocka_unit_test_setup_teardown(test_with_no_news_it_sends_heartbeats, start, stop),
         cmocka_unit_test_setup_teardown(test_a_recheck_runs_the_named_check_and_is_answered, start,
                                         stop),
