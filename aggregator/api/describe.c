@@ -6,9 +6,10 @@
 
 json_t *describe_time(int64_t steady)
 {
-    return steady && steady < FOREVER
-               ? json_integer((steady + clock_wall() - clock_steady()) / SECOND)
-               : NULL;
+    /* Rounded, because it wavers by a millisecond even if the clock was never stepped. */
+    int64_t offset = clock_wall() - clock_steady();
+    int64_t stepped = (offset + (offset < 0 ? -SECOND : SECOND) / 2) / SECOND;
+    return steady && steady < FOREVER ? json_integer(steady / SECOND + stepped) : NULL;
 }
 
 static json_t *true_or_absent(bool flag)
