@@ -89,13 +89,24 @@ void job_rule_free(struct job_rule *rule)
 #define remove_in_order(vec, item) \
     memmove(item, (item) + 1, (size_t)((vec)->items + --(vec)->count - (item)) * sizeof *(item))
 /* Moves the last item back to its place. */
-#define keep_in_order(vec)                                  \
+#define keep_in_order(vec, is_later)                        \
     for (__auto_type at = (vec)->items + (vec)->count - 1;  \
-         at > (vec)->items && at[-1].end > at->end; at--) { \
+         at > (vec)->items && is_later(at - 1, at); at--) { \
         __auto_type later = at[-1];                         \
         at[-1] = *at;                                       \
         *at = later;                                        \
     }
+
+static bool is_later_job(const struct user_job *a, const struct user_job *b)
+{
+    return a->end > b->end;
+}
+
+/* Records of one second arrive in any order, and the Reason lists them. */
+static bool is_later_failure(const struct job_failure *a, const struct job_failure *b)
+{
+    return a->end == b->end ? strverscmp(a->id, b->id) > 0 : a->end > b->end;
+}
 
 static void remember(struct job_user *user, struct user_job job)
 {
@@ -109,7 +120,7 @@ static void remember(struct job_user *user, struct user_job job)
     else if (user->jobs.count == USER_JOBS)
         remove_in_order(&user->jobs, user->jobs.items);
     vec_push(&user->jobs, job);
-    keep_in_order(&user->jobs);
+    keep_in_order(&user->jobs, is_later_job);
 }
 
 static bool fails_several_users(const struct job_node *node)
@@ -205,7 +216,7 @@ static void add_failure(struct job_node *node, const struct job_end *job)
                                   .node_fail = job->outcome == JOB_NODE_FAIL};
     text_copy(failure.id, sizeof failure.id, job->id);
     vec_push(&node->failures, failure);
-    keep_in_order(&node->failures);
+    keep_in_order(&node->failures, is_later_failure);
 }
 
 void job_node_clear(struct job_node *node, int64_t until)

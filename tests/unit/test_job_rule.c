@@ -158,12 +158,23 @@ static void among_broken_scripts_a_drain_needs_siblings_or_more_users(void **sta
     }
 }
 
+static void failures_of_one_second_are_listed_by_id(void **state)
+{
+    CLEANUP(job_rule_free) struct job_rule rule = {0};
+    tell(&rule, "c1- b1- ~-1 a1-", NOON);
+    const struct job_failure *failures = job_rule_find(&rule, "1")->failures.items;
+    assert_string_equal(failures[0].id, "c1-");
+    assert_string_equal(failures[1].id, "a1-");
+    assert_string_equal(failures[2].id, "b1-");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(nodes_are_blamed_only_for_what_succeeds_elsewhere),
         cmocka_unit_test(a_flood_of_failures_hides_neither_witnesses_nor_users),
         cmocka_unit_test(a_late_record_does_not_undo_a_newer_one),
+        cmocka_unit_test(failures_of_one_second_are_listed_by_id),
         cmocka_unit_test(a_job_that_outlasts_the_drain_clears_nothing),
         cmocka_unit_test(where_jobs_often_fail_by_chance_it_takes_more),
         cmocka_unit_test(among_broken_scripts_a_drain_needs_siblings_or_more_users),
