@@ -20,7 +20,7 @@ _time_report() {
     rm -f "$LAB/run/times"
     ticks=$(_ticks_of aggregator)
     for _ in {1..5}; do
-        on ctl time -a -o "$LAB/run/times" -f '%e %M %U %S' shealth report --json "$@" | jq -e '.outages >= 200000' >/dev/null
+        on ctl time -a -o "$LAB/run/times" -f '%e %M %U %S' shealth report --json "$@" | jq -en 'input.outages >= 200000' >/dev/null
     done
     busy=$(awk -v ticks=$(($(_ticks_of aggregator) - ticks)) '{ s += $3 + $4 } END { printf "%.0f", s * 200 + ticks * 2 }' "$LAB/run/times")
     read -r took peak < <(sort -n "$LAB/run/times" | awk 'NR == 3 { printf "%.0f %.0f\n", $1 * 1000, $2 / 1024 }')

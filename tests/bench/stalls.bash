@@ -33,7 +33,7 @@ _sample() {
 _mean() { jq -s 'add / length * 10 | round / 10' "$LAB/run/$1"; }
 
 # shellcheck disable=SC2046 # several words
-_has_notice() { on ctl $(_asker) status --json | jq -e --arg name "$1" 'any(.notices[]; .name == $name)'; }
+_has_notice() { on ctl $(_asker) status --json | jq -en --arg name "$1" 'any(input.notices[]; .name == $name)'; }
 _repeat() { spawn ctl repeater bash -ec 'while :; do shealth "$@" >/dev/null; done' - "$@"; }
 _end_repeating() { is_running ctl repeater && stop ctl repeater && _sample top 1 ignored; }
 

@@ -22,6 +22,11 @@ start_idle_agent() {
         wait_until 20 prints '' hook n1
 }
 
+# In one step, since an empty file is a valid one with a long Interval.
+replace_settings() {
+    printf '%s\n' "$@" | put n1 /etc/shealth/new && on n1 mv /etc/shealth/{new,shealth.conf}
+}
+
 add_setting() {
     on n1 sed -i "\$a $1" /etc/shealth/shealth.conf
 }
@@ -59,10 +64,10 @@ add_setting() {
     agent_said "$before"
     add_setting 'Check=disk Path=/nowhere'
     agent_said 'disk:/nowhere fail: /nowhere missing'
-    put n1 /etc/shealth/shealth.conf <<<$'Interval=1s\nTimout=2s'
+    replace_settings Interval=1s Timout=2s
     agent_said "config warn: .*shealth.conf:2: unknown key 'Timout'"
-    prints 'shealth: /nowhere missing*' not hook n1
-    put n1 /etc/shealth/shealth.conf <<<'Interval=1s'
+    wait_until 20 prints 'shealth: /nowhere missing*' not hook n1
+    replace_settings Interval=1s
     agent_said 'config ok'
     put n1 /etc/fstab </dev/null
     lose_mount n1 /shared
@@ -88,7 +93,7 @@ add_setting() {
     local count
     count=$(log_of n1 agent | sed -n 's/.*node n1, \(.*\) checks/\1/p')
     fill n1 /tmp
-    hook n1
+    wait_until 20 hook n1
     put n1 /etc/shealth/gone.conf <<<'Check=dns Action=off'
     agent_said "node n1, $((count - 1)) checks"
     on n1 sed -i 's/Check=future/Check=another/' /etc/shealth/shealth.conf

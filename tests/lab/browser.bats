@@ -74,6 +74,7 @@ load lib/lab
     echo PrivateData=jobs,events | on ctl tee -a /etc/slurm/slurm.conf
     wait_until 30 not page_shows user main
     page_shows '/tmp full' main
+    wait_until 20 has_action n2 drained
     browse "$LAB_WEB/"
     page_shows '1 node is out of service' h1
     browse "$LAB_WEB/#/history"
@@ -91,7 +92,7 @@ load lib/lab
 
 @test "behind the manual's nginx, the page shows an odd node and its ticket" {
     cluster_start --nodes 6 --conf WebListen=9480 \
-        --conf 'Check=command Name=gemm Run="/bin/grep -s . /tmp/gemm" Better=higher'
+        --conf 'Check=command Name=gemm Run="/bin/grep -s . /tmp/gemm" Better=higher Grace=1h'
     local node
     for node in n{1..6}; do
         put "$node" /tmp/gemm <<<"ok | gflops:0=100${node#n} gflops:1=$([[ $node == n5 ]] && echo 812 || echo 998)"

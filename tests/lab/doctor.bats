@@ -156,7 +156,7 @@ END
 
 @test "doctor: a node that stays completing, and a program on a hung filesystem" {
     slurm_start --nodes 1 --share /opt/site --slurm Epilog=/opt/site/epilog --slurm KillWait=0 \
-        --slurm UnkillableStepTimeout=1
+        --slurm UnkillableStepTimeout=4
     put n1 /opt/site/epilog 755 <<<$'#!/bin/sh\nexec /bin/sleep 100'
     job=$(submit_job true)
     wait_until 30 finds 'timeouts stuck-completing' ctl

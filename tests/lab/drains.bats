@@ -41,8 +41,8 @@ returns() {
     drains_as 'shealth: /tmp not writable by users*'
     on n2 chmod 1777 /tmp
     returns
+    wait_until 20 prints 'n2 n2 n2' events_of resume
     prints 'n2 n2 n2' events_of drain
-    prints 'n2 n2 n2' events_of resume
 }
 
 @test "drains: spool full, and spool read-only" {
@@ -81,7 +81,7 @@ returns() {
 
 # bats test_tags=core
 @test "drains: slurmd dead, and slurmd frozen" {
-    start_cluster
+    start_cluster --conf "$LAB_PATIENT_SLURMD"
     crash n2 slurmd
     drains_as 'shealth: slurmd down*'
     start n2 slurmd

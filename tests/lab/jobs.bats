@@ -3,7 +3,7 @@
 bats_require_minimum_version 1.5.0
 load lib/lab
 
-DRAINS=(--conf 'Check=jobs Action=drain')
+DRAINS=(--conf 'Check=jobs Action=drain' --conf "$LAB_PATIENT_SLURMD")
 REASON='shealth: jobs fail here (*'
 
 # Three jobs of each user complete on n1.
@@ -14,6 +14,9 @@ both_users_succeed() {
 both_users_fail_on() {
     run_as user "$1" 2 false && run_as user2 "$1" 1 false
 }
+
+# is_asleep USER@HOST: Slurm loses a signal to a job that is RUNNING but has yet to exec.
+is_asleep() { on "${1#*@}" pgrep -x -u "${1%@*}" sleep; }
 
 # job_says ID JQ_FILTER
 job_says() { shealth why --json --job "$1" | jq -r "$2"; }
@@ -83,7 +86,7 @@ loses_few_of_100_jobs() {
 }
 
 @test "by default the jobs check warns and names the jobs, and a job that completes clears it" {
-    cluster_start --jobcomp
+    cluster_start --jobcomp --conf "$LAB_PATIENT_SLURMD"
     both_users_succeed
     both_users_fail_on n2
     wait_until 20 prints '*n2*jobs fail here*' shealth status
@@ -153,6 +156,7 @@ loses_few_of_100_jobs() {
 # bats test_tags=slow
 @test "the line's own Mode counts, and a test of return lifts the drain" {
     cluster_start --jobcomp --conf Mode=observe --conf 'Check=jobs Action=drain Mode=enforce' \
+        --conf "$LAB_PATIENT_SLURMD" \
         --conf 'Check=command Name=burn Run="/bin/cat /etc/burn" Exit=0 When=resume'
     on n2 mkfifo /etc/burn # the test lasts until this is written
     prints '*jobs *shealth.conf:*Mode=enforce*' shealth config --node n2
@@ -185,11 +189,11 @@ loses_few_of_100_jobs() {
     parts=$(submit_as user 'srun false; srun false; srun false; true' -w n2)
     wide=$(submit_as user2 false -w n2,n3)
     again=$(submit_as user '[ -n "$SLURM_RESTART_COUNT" ] || sleep 600' -w n3)
-    wait_until 30 prints RUNNING job_state "$again"
-    wait_until 20 on n3 pgrep -x sleep
+    wait_until 30 is_asleep user@n3
     scontrol requeue "$again"
     wait_until 90 queue_is_empty
     wait_until 20 prints 12 eval 'sacct -a -X -D -n -S now-600 -E now -s CD,F,RQ | wc -l'
+    wait_until 20 knows_jobs 12
     holds_for 4 knows_jobs 12
     prints 'sacct jobcomp' jobs_say '.sources | join(" ")'
     prints "${array}_4 ${array}_5" job_says "$array" '[.attempts[].id] | sort | join(" ")'
@@ -211,7 +215,7 @@ loses_few_of_100_jobs() {
     local user job
     for user in user user2 user user2; do
         job=$(submit_as $user 'sleep 600' -w n2)
-        wait_until 20 prints RUNNING job_state "$job"
+        wait_until 20 is_asleep $user@n2
         scancel "$job"
         run_as $user n2,n3 1 false
     done
@@ -315,13 +319,12 @@ loses_few_of_100_jobs() {
 # bats test_tags=slow
 @test "a squeue that hangs does not delay the drain" {
     cluster_start --no-aggregator
-    put ctl /usr/local/bin/squeue 755 <<<$'#!/bin/sh\ntouch /tmp/asked; exec sleep 600'
+    put ctl /usr/local/bin/squeue 755 <<<$'#!/bin/sh\nexec sleep 600'
     spawn slurm@ctl aggregator env PATH=/usr/local/bin:/opt/shealth/bin:/usr/bin shealth-aggregator
     wait_until 30 all_nodes has_status ok
     fill n2 /tmp
     wait_until 20 is_drained n2
-    wait_until 20 on ctl test -e /tmp/asked
-    on ctl pgrep -x sleep
+    wait_until 20 is_asleep slurm@ctl
 }
 
 # bats test_tags=slow

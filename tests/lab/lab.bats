@@ -48,7 +48,8 @@ load lib/lab
     on user@n2 touch /shared/file
     for fault in lose_mount hang_mount kill_mount; do
         $fault n1 /shared
-        run on n1 timeout 1 ls /shared/file
+        [[ $fault == hang_mount ]] && patience=1 || patience=20
+        run on n1 timeout "$patience" ls /shared/file
         case $fault in
         lose_mount) [[ $output == *"No such file"* ]] ;;
         hang_mount) ((status == 124)) ;;
@@ -104,7 +105,7 @@ reaches_slurmd() {
     freeze ctl dnsmasq
     not on n1 getent hosts n2
     thaw ctl dnsmasq
-    prints "$(address_of n2) *" on n1 getent hosts n2
+    wait_until 10 prints "$(address_of n2) *" on n1 getent hosts n2
 }
 
 @test "lab: a reboot keeps the disk, and renews /tmp and the boot id" {

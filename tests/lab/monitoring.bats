@@ -18,7 +18,7 @@ start_chat() {
 #!/bin/bash
 read -r request
 while read -r name value && [[ \$value ]]; do [[ \${name,,} != content-length: ]] || length=\${value%?}; done
-[[ \$request == 'POST /hooks/SECRET '* ]] && head -c "\$length" >>$LAB/messages && date +%s >>$LAB/times || exit
+[[ \$request == 'POST /hooks/SECRET '* ]] && date +%s >>$LAB/times && head -c "\$length" >>$LAB/messages || exit
 ! mv $LAB/answer $LAB/answered 2>/dev/null || exec sh $LAB/answered
 printf 'HTTP/1.1 200 OK\r\nContent-Length: 0\r\nConnection: close\r\n\r\n'
 END

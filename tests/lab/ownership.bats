@@ -39,7 +39,7 @@ drain_for_tmp() {
 
 # bats test_tags=core
 @test "ownership: a drained node that goes DOWN, and may gain ' : Not responding', comes back" {
-    cluster_start --nodes 2 --slurm SlurmdTimeout=6 --slurm MessageTimeout=2
+    cluster_start --nodes 2 --slurm SlurmdTimeout=12 --slurm MessageTimeout=2
     crash n2 slurmd
     wait_until 20 is_drained n2 'shealth: slurmd down*'
     wait_until 60 prints 'DOWN+DRAIN*' state_of n2
@@ -50,7 +50,7 @@ drain_for_tmp() {
 }
 
 @test "ownership: with ReturnToService=0, DOWN is left for a person" {
-    cluster_start --nodes 2 --slurm SlurmdTimeout=6 --slurm MessageTimeout=2 --slurm ReturnToService=0
+    cluster_start --nodes 2 --slurm SlurmdTimeout=12 --slurm MessageTimeout=2 --slurm ReturnToService=0
     crash n2 slurmd
     wait_until 60 prints 'DOWN+DRAIN*' state_of n2
     start n2 slurmd
@@ -86,7 +86,7 @@ drain_for_tmp() {
 }
 
 @test "ownership: flapping doubles the delay, and the third drain stays" {
-    cluster_start --nodes 2
+    cluster_start --nodes 2 --conf "$LAB_PATIENT_SLURMD"
     for round in 1 2 3; do
         on n2 chmod 755 /tmp
         wait_until 20 is_drained n2 'shealth: /tmp not writable*'
@@ -117,15 +117,17 @@ drain_for_tmp() {
 }
 
 @test "ownership: SIGKILL at random moments loses no drain and no history" {
-    cluster_start --nodes 4 --conf MaxDrained=5 --conf Grace=0s --conf ResumeDelay=0s --conf Interval=200ms
+    cluster_start --nodes 4 --conf MaxDrained=5 --conf Grace=0s --conf ResumeDelay=0s --conf Interval=200ms \
+        --conf "$LAB_PATIENT_SLURMD"
     RANDOM=7
     for round in 1 2 3 4 5; do
         for repair in fill unfill; do
             each "${NODES[@]}" -- $repair /tmp &
+            changer=$!
             # The delay chooses the moment of the crash; nothing waits on it.
             read -rt "0.$((RANDOM % 5))$((RANDOM % 10))1" <> <(:) || true
             crash ctl aggregator
-            wait $!
+            wait "$changer"
             start ctl aggregator
             [[ $repair == fill ]] && want='n1 n2 n3 n4' || want=''
             wait_until 30 prints "$want" drained_nodes

@@ -106,7 +106,7 @@ unit() {
 }
 
 failures() {
-    shealth log --json | jq -e '[.events[] | select(.status == "fail")] | length | select(. > 0)'
+    shealth log --json | jq -en '[input.events[] | select(.status == "fail")] | length | select(. > 0)'
 }
 
 # unit_status HOST UNIT FIELD: of its main process, from /proc.
@@ -272,9 +272,9 @@ changes_in_slurm() { log_of ctl slurmctld | sed -nE 's/.*node (n[0-9]) state set
 # n4 breaks and recovers, which takes every part of both releases.
 still_works() {
     wait_until 60 has_status n4 ok
-    on n4 mount -o remount,ro /var/spool/slurmd
+    make_read_only n4 /var/spool/slurmd
     wait_until 60 is_drained n4 'shealth: *'
-    on n4 mount -o remount,rw /var/spool/slurmd
+    make_writable n4 /var/spool/slurmd
     wait_until 60 has_status n4 ok
     wait_until 90 in_service n4
 }

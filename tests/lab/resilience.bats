@@ -18,7 +18,7 @@ refusals() { log_of ctl aggregator | grep -c refused; }
     wait_until 20 has_status n1 ok
     thaw ctl slurmctld
     wait_until 40 is_drained n2
-    prints n2 events_of drain
+    wait_until 20 prints n2 events_of drain
     stop ctl slurmctld
     restart ctl aggregator
     wait_until 20 has_status n2 fail
@@ -52,7 +52,7 @@ refusals() { log_of ctl aggregator | grep -c refused; }
     holds_for 2 prints '' drained_nodes
     unfill ctl /var/lib/shealth
     wait_until 20 prints n2 drained_nodes
-    prints '*journal cannot be written*journal is written*drain*/tmp full*' shealth log
+    wait_until 20 prints '*journal cannot be written*journal is written*drain*/tmp full*' shealth log
 }
 
 @test "resilience: a damaged database, or a later release's, is refused and left as it is" {

@@ -5,7 +5,8 @@ load lib/lab
 
 # It notes each run in $LAB/runs, waits until $LAB/hold is gone, and fails while $LAB/latent exists.
 start_with_test() {
-    cluster_start --nodes 2 --no-agents --no-aggregator --conf "$(site_check)" "$@"
+    cluster_start --nodes 2 --no-agents --no-aggregator --conf "$(site_check)" \
+        --conf "$LAB_PATIENT_SLURMD" "$@"
     for host in ctl n1 n2; do
         put $host /opt/burn 755 <<END
 #!/bin/sh

@@ -13,7 +13,7 @@ load lib/lab
     prints '*conf.d/site.conf:1*' on n1 shealth config
     on n1 rm /etc/shealth/conf.d/site.conf
     wait_until 20 prints '' why_says n1 '.checks[].name | select(. == "file:/etc/passwd")'
-    has_status n1 ok
+    wait_until 20 has_status n1 ok
 
     put n2 /etc/shealth/conf.d/open.conf 666 <<<'Check=command Name=x Run=/bin/true'
     run on n2 shealth check

@@ -139,12 +139,12 @@ INCIDENTS='.incidents[] | "\(.id) \(.check) \(.nodes) \(.common | join(", "))"'
 # bats test_tags=slow
 @test "shared: nodes that fall silent together are an incident, and its log has their every line" {
     cluster_start --nodes 6
-    each n1 n2 n3 -- cut_off
+    cut_off n1 n2 n3
     wait_until 30 prints '1 contact n\[1-3\]*' status_says "$INCIDENTS"
     each n1 n2 n3 -- reconnect
     wait_until 60 prints '' status_says "$INCIDENTS"
     for node in n1 n2 n3; do
-        prints "$node $node" events_of contact --incident 1 $node
+        wait_until 20 prints "$node $node" events_of contact --incident 1 $node
     done
 }
 
@@ -176,9 +176,10 @@ INCIDENTS='.incidents[] | "\(.id) \(.check) \(.nodes) \(.common | join(", "))"'
     wait_until 20 has_status n1 ok
     set_clock ctl +0
     wait_until 20 all_nodes has_status ok
-    for step in +90 +900; do
-        set_clock ctl $step
-        wait_until 30 prints "the controller's clock is off" status_says '.notices[] | select(.name == "clock").summary'
+    for step in '+90 * s' '+900 15 min'; do
+        set_clock ctl "${step%% *}"
+        wait_until 30 prints "the controller's clock is off: ${step#* } ahead of all 3 nodes" \
+            status_says '.notices[] | select(.name == "clock") | "\(.summary): \(.detail)"'
         wait_until 20 all_nodes has_status ok
     done
     set_clock ctl +0

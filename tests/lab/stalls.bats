@@ -11,7 +11,7 @@ teardown() { systemd_cluster_stop; }
 # Slurm's own commands read another slurm.conf than the one that hangs.
 answers() { LAB_TIMEOUT=10 on ctl env SHEALTH_CONF="$LAB/etc/shealth/shealth.conf" shealth "$@"; }
 trouble() { answers status --json | jq -r ".notices[] | select(.name == \"$1\") | .summary + \": \" + .detail"; }
-status_is() { answers why "$1" --json | jq -e ".status == \"$2\""; }
+status_is() { answers why "$1" --json | jq -en "input.status == \"$2\""; }
 
 @test "stalls: an Include that is a FIFO, and a slurm.conf on a hung mount" {
     cluster_start --nodes 1 --no-aggregator --no-agents

@@ -13,6 +13,8 @@ two_aggregators() {
     wait_until 20 aggregators_are 'active ready'
 }
 
+slurm_has_saved() { grep -q "$1" "$LAB/exports$LAB_STATE/slurmctld/node_state"; }
+
 metrics_of() { on n1 curl --silent --fail "http://$1:9817/metrics"; }
 
 # stall_at 'scontrol update'|'sinfo': on ctl, the next such command waits until `unstall`.
@@ -38,6 +40,7 @@ drains_asked() { log_of ctl2 slurmctld | grep -c 'state set to DRAIN' || true; }
     prints '*shealth_active 0*shealth_standby_ready{host="ctl2"} 1' metrics_of ctl2
     fill n2 /tmp
     wait_until 20 is_drained n2
+    wait_until 20 slurm_has_saved 'shealth: /tmp full'
     shealth mute dns n1 --for 1h -m 'new resolver'
 
     crash ctl aggregator
@@ -77,7 +80,7 @@ END
     fill n2 /tmp
     wait_until 20 is_stalled
     freeze ctl aggregator
-    wait_until 20 grep -q 'shealth: /tmp full' "$LAB/exports$LAB_STATE/slurmctld/node_state"
+    wait_until 20 slurm_has_saved 'shealth: /tmp full'
     power_cut ctl
     wait_until 60 aggregators_are 'unready active'
     wait_until 60 prints n2 events_of drain
@@ -156,7 +159,7 @@ END
     thaw ctl aggregator
     fill n3 /tmp
     wait_until 20 is_drained n3
-    wait_until 20 grep -q 'shealth: /tmp full' "$LAB/exports$LAB_STATE/slurmctld/node_state"
+    wait_until 20 slurm_has_saved 'shealth: /tmp full'
     start ctl2 aggregator
 
     crash ctl aggregator

@@ -21,7 +21,7 @@ load lib/lab
 @test "truth: a mute does not lift a drain, and why says so" {
     cluster_start --nodes 2
     fill n1 /tmp
-    wait_until 20 is_drained n1
+    wait_until 20 has_action n1 drained
     shealth mute disk n1 -m cleaning --for 1h
     prints '*A mute stops new drains, and lifts none*' why_says n1 .action.why
     prints drained why_says n1 .action.code

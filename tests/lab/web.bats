@@ -38,12 +38,12 @@ api() {
     prints 1000 on ctl curl -sSf -o /dev/null -w '%{num_connects}' "$LAB_WEB/{main.js,api/map,api/map,style.css}"
 
     prints 200 http_status 'api/jobs?nodes=n1'
-    prints true api 'why?nodes=n1' '.events | length > 0'
+    prints true api 'why?nodes=n1' 'any(.events[]; .event == "out")'
     echo PrivateData=jobs,events | on ctl tee -a /etc/slurm/slurm.conf
     wait_until 20 prints 403 http_status api/report
     prints 403 http_status api/log
     prints 403 http_status 'api/jobs?nodes=n1'
-    wait_until 5 prints 0 api 'why?nodes=n1' '.events | length'
+    wait_until 5 prints false api 'why?nodes=n1' 'any(.events[]; .event == "out")'
     on ctl sed -i s/=jobs,events/=nodes/ /etc/slurm/slurm.conf
     wait_until 20 prints 403 http_status api/overview
 }

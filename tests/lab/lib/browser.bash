@@ -20,7 +20,7 @@ browser_start() {
     mkdir -m 1777 "$LAB/browser" &&
         spawn ctl chromedriver env HOME="$LAB/browser" TMPDIR="$LAB/browser" chromedriver --port=9515 &&
         wait_until 30 _holds_port ctl chromedriver &&
-        LAB_SESSION=/$(_webdriver '' "$options" | jq -er .sessionId) && browser_screen 1440 900
+        LAB_SESSION=/$(_webdriver '' "$options" | jq -ern input.sessionId) && browser_screen 1440 900
 }
 
 _devtools() {

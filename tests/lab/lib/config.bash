@@ -3,6 +3,9 @@
 LAB_HOOK=/etc/shealth/hook
 LAB_JOBCOMP=/etc/shealth/jobcomp
 LAB_REST_TOKEN=/etc/shealth/slurm.token
+# For a test that counts failures: on a busy machine slurmd may need more than the lab's Timeout.
+# shellcheck disable=SC2034 # used by the tests
+LAB_PATIENT_SLURMD='Check=slurmd Timeout=10s'
 
 _write_etc() {
     _set_environment

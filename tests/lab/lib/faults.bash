@@ -134,7 +134,8 @@ _drop() {
     on "$1" nft "table inet lab { chain input { type filter hook input priority 0; $2 drop; }; }"
 }
 
-cut_off() { _on_switch link set "$1" nomaster; }
+# cut_off HOST...: all at the same moment.
+cut_off() { printf 'link set %s nomaster\n' "$@" | _on_switch -batch -; }
 reconnect() { _on_switch link set "$1" master switch; }
 
 # forget_name HOST|dns NAME...: removes names from a host's /etc/hosts, or from the name server.

@@ -165,8 +165,8 @@ _start_agent() {
 }
 
 _all_reported() {
-    shealth status --all --json | jq -e --args '
-        $ARGS.positional - [.nodes[] | select(.status | IN("ok", "warn", "fail")).node] == []
+    shealth status --all --json | jq -en --args '
+        $ARGS.positional - [input.nodes[] | select(.status | IN("ok", "warn", "fail")).node] == []
     ' "${NODES[@]}" >/dev/null
 }
 

@@ -39,13 +39,13 @@ drained_nodes() {
 }
 
 node_status() {
-    shealth status --all --json | jq -er --arg node "$1" '.nodes[] | select(.node == $node).status'
+    shealth status --all --json | jq -ern --arg node "$1" 'input.nodes[] | select(.node == $node).status'
 }
 
 # check_status NODE CHECK
 check_status() {
-    shealth status --all --json | jq -er --arg node "$1" --arg check "$2" \
-        '.nodes[] | select(.node == $node).checks[] | select(.name == $check).status'
+    shealth status --all --json | jq -ern --arg node "$1" --arg check "$2" \
+        'input.nodes[] | select(.node == $node).checks[] | select(.name == $check).status'
 }
 
 # prints GLOB COMMAND...: the command succeeds and its whole output matches.
