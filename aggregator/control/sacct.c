@@ -16,7 +16,7 @@
 #define OWNER_PATIENCE (15 * SECOND)
 #define SQUEUE_FORMAT "%A|%S|%e|%T|%N|%U|%u|%i|%j"
 #define ENDED_STATES "--state=CD,F,NF,CA,TO,OOM,PR,RQ,BF,DL"
-/* However slow slurmdbd is, it works for us a small share of the time. */
+#define SAVED_REST (15 * SECOND)
 enum { REST_FACTOR = 5, FAILURES_TO_NOTICE = 2 };
 enum { MAX_ASKED = 1000 };
 
@@ -81,6 +81,12 @@ static bool is_waited_for(const struct job *job, int64_t wall_now)
            llabs(wall_now - job->end) < OWNER_PATIENCE;
 }
 
+int64_t sacct_rest_ends(int64_t last_rest_ended, int64_t began, int64_t ended)
+{
+    int64_t spare = MIN(began - last_rest_ended, SAVED_REST);
+    return ended + MIN(REST_FACTOR * (ended - began) - spare, MINUTE);
+}
+
 /* The next call shows again what is left out here. */
 static void take_batch(struct context *context)
 {
@@ -95,7 +101,7 @@ static void take_batch(struct context *context)
     job_records_free(&poller.batch);
     poller.batch = (struct job_records){0};
     poller.running = false;
-    poller.rested_at = now + MIN(REST_FACTOR * (now - poller.began_at), MINUTE);
+    poller.rested_at = sacct_rest_ends(poller.rested_at, poller.began_at, now);
     if (!context->stopping)
         context->wake();
 }
