@@ -72,10 +72,9 @@ static const struct finding *unanswered(const struct node *node, int64_t asked_a
     return slowest;
 }
 
-/* False if the node has no agent, or one that connected after the command began. */
-static bool was_asked(const struct command *command, const struct node *node)
+static bool has_unasked_agent(const struct command *command, const struct node *node)
 {
-    return node->contact.peer && node->contact.peer->all_asked_at >= command->asked_at;
+    return node->contact.peer && node->contact.peer->all_asked_at < command->asked_at;
 }
 
 static struct ruling rule(const struct command *command, const struct node *node)
@@ -85,13 +84,17 @@ static struct ruling rule(const struct command *command, const struct node *node
     if (command->kind == COMMAND_DRAIN)
         return by_hand_drain(fleet, node, &order);
     struct ruling ruling = by_hand_resume(fleet, node, &order);
-    const struct finding *silent = was_asked(command, node) && !command->force && !command->preview
+    const struct finding *silent = node->contact.peer && !command->force && !command->preview
                                        ? unanswered(node, command->asked_at)
                                        : NULL;
     if (silent && (ruling.verb || ruling.awaits_test)) {
         ruling = (struct ruling){.forceable = true, .outcome = "skipped"};
-        text_format(ruling.why, sizeof ruling.why, "its check %s did not answer",
-                    silent->check->name);
+        if (has_unasked_agent(command, node))
+            text_copy(ruling.why, sizeof ruling.why,
+                      "its agent has only just connected; try again");
+        else
+            text_format(ruling.why, sizeof ruling.why, "its check %s did not answer",
+                        silent->check->name);
     }
     return ruling;
 }
@@ -196,24 +199,6 @@ static void submit(struct command *command)
         finish(&command->task, &(struct changes){0}, NULL);
 }
 
-/* An agent of release 1.0.0 cannot say whether it would pass if it forgot, so it must forget first.
- */
-static bool must_forget_first(const struct node *node)
-{
-    vec_each (finding, &node->findings)
-        if (finding_health(finding) == HEALTH_FAIL &&
-            !check_name_matches("kernel", finding->check->name) &&
-            !check_name_matches("infiniband", finding->check->name))
-            return false;
-    return !node->contact.revision && ownership_is_ours(node);
-}
-
-static void ask(const struct command *command, struct node *node)
-{
-    peer_ask(node, NULL, command->kind == COMMAND_RESUME && must_forget_first(node),
-             command->asked_at);
-}
-
 static bool has_answered(const struct node *node, int64_t asked_at)
 {
     return node->contact.live && !unanswered(node, asked_at);
@@ -259,8 +244,8 @@ static bool is_waiting(struct command *command, char *what, size_t size, int64_t
 {
     bool waiting = false;
     vec_each (node, &command->task.nodes) {
-        if (!was_asked(command, *node))
-            ask(command, *node);
+        if (has_unasked_agent(command, *node))
+            peer_ask(*node, NULL, false, command->asked_at);
         waiting |= awaits_checks(command, *node, what, size, now) ||
                    awaits_test(command, *node, what, size);
     }
@@ -304,10 +289,23 @@ void admin_commands_review(void)
     }
 }
 
+/* An agent of release 1.0.0 cannot say whether it would pass if it forgot, so it must forget first.
+ */
+static bool must_forget_first(const struct node *node)
+{
+    vec_each (finding, &node->findings)
+        if (finding_health(finding) == HEALTH_FAIL &&
+            !check_name_matches("kernel", finding->check->name) &&
+            !check_name_matches("infiniband", finding->check->name))
+            return false;
+    return !node->contact.revision && ownership_is_ours(node);
+}
+
 static void recheck_first(struct command *command)
 {
     vec_each (node, &command->task.nodes)
-        ask(command, *node);
+        peer_ask(*node, NULL, command->kind == COMMAND_RESUME && must_forget_first(*node),
+                 command->asked_at);
     vec_push(&rechecking, command);
 }
 

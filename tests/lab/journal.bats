@@ -22,6 +22,7 @@ still_knows_them() {
     unfill n1 /tmp
     wait_until 60 in_service n1
     is_drained n2 '*ticket 7*'
+    wait_until 20 has_status n2 ok
     shealth resume n2
 }
 

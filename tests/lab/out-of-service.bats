@@ -29,6 +29,7 @@ load lib/lab
     wait_until 20 prints '*n5*' events_of out
     prints 'n1 n2 n4 n5' events_of out
     prints n2 events_of back
+    wait_until 20 has_status n3 ok
     shealth resume n3
     prints n2 events_of back
 }

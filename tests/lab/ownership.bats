@@ -97,6 +97,7 @@ drain_for_tmp() {
     wait_until 20 has_action n2 flapping
     restart ctl aggregator
     wait_until 20 has_action n2 flapping
+    wait_until 20 has_status n2 ok
     prints 'n2 3 disk:/tmp' jq -r '.nodes[] | "\(.node) \(.drains) \(.check)"' <<<"$(shealth top --json)"
     prints 'resumed n2' shealth resume n2
 }

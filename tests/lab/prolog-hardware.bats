@@ -6,14 +6,10 @@ load lib/lab
 
 prolog() { on "$1" env SLURM_SCRIPT_CONTEXT=prolog_slurmd SLURMD_NODENAME="$1" shealth-hook; }
 
-turns_job_away() {
+# closes NODE REASON_GLOB
+closes() {
     run prolog "$1"
     [[ $status == 1 && $output == *'the job is requeued'* ]]
-}
-
-# closes NODE REASON_GLOB: on a busy machine the gate may run out of time, and then lets the job in.
-closes() {
-    wait_until 20 turns_job_away "$1"
     is_drained "$1" "shealth: $2"
 }
 

@@ -71,8 +71,8 @@ load lib/lab
 }
 
 # bats test_tags=slow
-@test "proof: an agent that connects during a resume is asked, or not waited for" {
-    cluster_start --nodes 2 --conf "Check=command Name=gate Nodes=n2 Run=\"sh -c 'while test -e /run/hold; do touch /run/asked; sleep 0.1; done'\" Exit=0 Interval=1h Timeout=60s"
+@test "proof: an agent that connects during a resume is asked, or the resume is refused" {
+    cluster_start --nodes 2 --conf "Check=command Name=slow Run=\"sh -c 'while test -e /run/hold; do touch /run/asked; sleep 0.1; done'\" Exit=0 Interval=1h Timeout=60s"
     shealth drain 'n[1-2]' -m 'new fans'
     stop n1 agent
     on n2 touch /run/hold
@@ -83,17 +83,19 @@ load lib/lab
     on n2 rm /run/hold
     wait_until 20 prints 0 exit_status_of ctl resume
 
-    # Now it connects only when the aggregator has gone on to read Slurm.
+    # Now it connects only when the aggregator has gone on to read Slurm, and its check hangs.
     shealth drain n1 -m 'new fans'
     stop n1 agent
+    on n1 sh -c 'touch /run/hold; rm -f /run/shealth/run-*'
     freeze ctl slurmctld
     spawn ctl resume shealth resume n1
     wait_until 20 prints '*ESTAB*' on ctl sh -c "ss -xp | grep pid=$(pid_of ctl resume),"
     start n1 agent
-    wait_until 20 has_status n1 ok
+    wait_until 20 prints unknown check_status n1 command:slow
     thaw ctl slurmctld
-    wait_until 30 prints 0 exit_status_of ctl resume
-    wait_until 20 all_nodes in_service
+    wait_until 30 prints 1 exit_status_of ctl resume
+    has_logged ctl resume 'skipped n1: its agent has only just connected'
+    is_drained n1
 }
 
 # bats test_tags=slow
