@@ -4,12 +4,9 @@
 
 load lib/lab
 
-prolog() { on "$1" env SLURM_SCRIPT_CONTEXT=prolog_slurmd SLURMD_NODENAME="$1" shealth-hook; }
-
 # closes NODE REASON_GLOB
 closes() {
-    run prolog "$1"
-    [[ $status == 1 && $output == *'the job is requeued'* ]]
+    gate_closes "$1"
     is_drained "$1" "shealth: $2"
 }
 
@@ -26,7 +23,7 @@ closes() {
     all_nodes start agent
     wait_until 20 all_nodes has_status ok
     stop n3 agent && stop n4 agent
-    all_nodes prolog
+    all_nodes as_slurm_runs prolog
 
     put n1 /run/fake-nvml <<<$'ecc=0\nopen=999'
     closes n1 'gpu1 lost*'
@@ -35,6 +32,6 @@ closes() {
     put n4 /run/kmsg <<<'3,1,0,-;NVRM: Xid (PCI:0000:3b:00): 79, GPU has fallen off the bus.'
     closes n4 'gpu Xid 79*'
     put n3 /run/fake-nvml <<<hang=1
-    prints '' prolog n3
+    prints '' as_slurm_runs n3 prolog
     in_service n3
 }

@@ -3,7 +3,6 @@
 
 load lib/lab
 
-as_slurm_runs() { on "$1" env SLURM_SCRIPT_CONTEXT="$2_slurmd" SLURMD_NODENAME="$1" shealth-hook; }
 job_states() { squeue --noheader --states=all --array --format=%T | sort | uniq -c | xargs; }
 
 @test "prolog: of 100 short jobs on 4 nodes, none that starts after a mount has gone fails" {
@@ -39,14 +38,13 @@ job_states() { squeue --noheader --states=all --array --format=%T | sort | uniq 
     stop n2 agent
     for node in n1 n2; do
         on $node chmod 755 /tmp
-        run as_slurm_runs $node prolog
-        [[ $status == 1 && $output == *'the job is requeued'* ]]
+        gate_closes $node
         is_drained $node 'shealth: /tmp not writable*'
         as_slurm_runs $node epilog
     done
     on n3 chmod 755 /tmp
     as_slurm_runs n3 prolog
-    has_action n3 budget
+    wait_until 20 has_action n3 budget
     freeze ctl slurmctld
     as_slurm_runs n1 prolog
     thaw ctl slurmctld
