@@ -111,7 +111,7 @@ struct ruling by_hand_resume(const struct fleet *fleet, const struct node *node,
         return unless_forced(node->contact.live ? "still fails: "
                                                 : "failed when it last reported: ",
                              failure->summary);
-    if (!force && cause && cause->unproven && node->contact.live)
+    if (!force && cause && cause->status == HEALTH_UNKNOWN)
         return unless_forced("what it was drained for has not been checked: ", cause->detail);
     if (slurm->flags & SLURM_INVALID_REG ||
         (needs_resume && slurm->flags & SLURM_BUSY & ~(unsigned)SLURM_DOWN))

@@ -69,7 +69,8 @@ These are for root, *SlurmUser* and *AdminUsers*.
 
 *resume* [*--json*] [*--force*] [*--yes*] _NODES_|*--incident* _N_
 	Have nodes run every check and their tests of return, however long that takes, then put them
-	back in service. Only then do they forget their kernel events and failed jobs. *--force* waits
+	back in service. Only then do they forget their kernel events and failed jobs. A node is skipped
+	if a check fails or does not answer, or if the one that drained it is unknown. *--force* waits
 	for nothing. It changes Slurm in observe mode too.
 
 *mute* [*--json*] *--for* _TIME_ *--message* _TEXT_ _CHECK_ [_NODES_]

@@ -293,6 +293,7 @@ static void test_what_a_person_may_do(void **state)
         {"IDLE+POWERING_UP", "", HEALTH_OK},
         {"IDLE+DRAIN", ours, HEALTH_OK, VERB_DRAIN, VERB_UNDRAIN, VERB_UNDRAIN},
         {"IDLE+DRAIN", ours, HEALTH_FAIL, VERB_DRAIN, VERB_NONE, VERB_UNDRAIN},
+        {"IDLE+DRAIN", ours, HEALTH_UNKNOWN, VERB_DRAIN, VERB_NONE, VERB_UNDRAIN},
         {"DOWN+DRAIN", ours, HEALTH_OK, VERB_DRAIN, VERB_RESUME, VERB_RESUME},
         {"DOWN+DRAIN+NOT_RESPONDING", ours, HEALTH_OK, VERB_DRAIN, VERB_NONE, VERB_RESUME},
         {"DOWN+DRAIN+REBOOT_ISSUED", ours, HEALTH_OK, VERB_DRAIN},
@@ -311,6 +312,16 @@ static void test_what_a_person_may_do(void **state)
                 rows[i].forced)
             fail_msg("row %zu: %s", i, rows[i].state);
     }
+}
+
+static void test_losing_the_agent_does_not_clear_an_unknown_cause(void **state)
+{
+    set_up_fleet(1);
+    drain_for(1, DISK);
+    set_health(1, DISK, HEALTH_UNKNOWN);
+    evidence_lost(node(1));
+    assert_contains(by_hand_resume(&fleet, node(1), &(struct order){"ada"}).why,
+                    "has not been checked");
 }
 
 int main(void)
@@ -335,6 +346,7 @@ int main(void)
         cmocka_unit_test(test_two_hosts_with_one_name),
         cmocka_unit_test(test_observing),
         cmocka_unit_test(test_what_a_person_may_do),
+        cmocka_unit_test(test_losing_the_agent_does_not_clear_an_unknown_cause),
     };
     return cmocka_run_group_tests(tests, NULL, free_fleet);
 }
