@@ -32,7 +32,7 @@ static void ask(struct node *node, const struct fleet_check *check)
     if (check && check->origin == ORIGIN_PORT_PROBE)
         port_probe_now(node);
     else
-        peer_ask(node, check, false, clock_steady());
+        peer_ask(node, check, false);
 }
 
 static void review(void)

@@ -14,6 +14,11 @@
 #define PROGRESS_PERIOD (2 * SECOND)
 enum { LARGE_CHANGE = 10 };
 
+/* What a command has asked of one node. */
+struct asked {
+    bool checks, test;
+};
+
 struct command {
     struct task task;
     const struct context *context;
@@ -25,7 +30,7 @@ struct command {
     unsigned incident;
     int64_t asked_at;
     int64_t told_at;     /* the caller last heard what it waits for */
-    struct nodes tested; /* those whose test of return it has asked for */
+    struct asked *asked; /* one for each of task.nodes; NULL if it asks nothing of them */
     json_t *outcomes;    /* by node name, of those that are not sent to Slurm */
 };
 
@@ -34,9 +39,10 @@ static VEC(struct command *) rechecking;
 static void command_free(struct command *command)
 {
     strings_free(&command->members);
-    vec_each (node, &command->tested)
-        return_test_want(*node, false);
-    free(command->tested.items);
+    for (size_t i = 0; command->asked && i < command->task.nodes.count; i++)
+        if (command->asked[i].test)
+            return_test_want(command->task.nodes.items[i], false);
+    free(command->asked);
     json_decref(command->outcomes);
     free(command->task.nodes.items);
     free(command->by);
@@ -77,16 +83,17 @@ static bool has_unasked_agent(const struct command *command, const struct node *
     return node->contact.peer && node->contact.peer->all_asked_at < command->asked_at;
 }
 
-static struct ruling rule(const struct command *command, const struct node *node)
+static struct ruling rule(const struct command *command, size_t index)
 {
+    const struct node *node = command->task.nodes.items[index];
     const struct fleet *fleet = command->context->fleet;
     const struct order order = {command->by, command->incident, command->force, command->asked_at};
     if (command->kind == COMMAND_DRAIN)
         return by_hand_drain(fleet, node, &order);
     struct ruling ruling = by_hand_resume(fleet, node, &order);
-    const struct finding *silent = node->contact.peer && !command->force && !command->preview
-                                       ? unanswered(node, command->asked_at)
-                                       : NULL;
+    /* An agent that was asked owes its answer, even if it has gone since. */
+    bool must_answer = command->asked && (node->contact.peer || command->asked[index].checks);
+    const struct finding *silent = must_answer ? unanswered(node, command->asked_at) : NULL;
     if (silent && (ruling.verb || ruling.awaits_test)) {
         ruling = (struct ruling){.forceable = true, .outcome = "skipped"};
         if (has_unasked_agent(command, node))
@@ -104,13 +111,13 @@ static void plan(struct task *task, int64_t read_at, struct changes *changes)
     struct command *command = (struct command *)task;
     bool drains = command->kind == COMMAND_DRAIN;
     json_object_clear(command->outcomes);
-    vec_each (entry, &task->nodes) {
-        struct node *node = *entry;
+    for (size_t i = 0; i < task->nodes.count; i++) {
+        struct node *node = task->nodes.items[i];
         if (!node->slurm.state || node->slurm.read_at < read_at) {
             set_outcome(command, node, "skipped", "slurmctld does not list it");
             continue;
         }
-        struct ruling ruling = rule(command, node);
+        struct ruling ruling = rule(command, i);
         if (!ruling.verb)
             set_outcome(command, node, ruling.outcome, ruling.why);
         else if (command->preview)
@@ -148,7 +155,7 @@ static void forget_past_events(const struct command *command, struct node *node)
         !text_list_has(command->until_healthy ? "drained" : "resumed,unchanged", outcome))
         return;
     evidence_forget_jobs(command->context->fleet, node, clock_steady());
-    peer_ask(node, NULL, true, clock_steady());
+    peer_ask(node, NULL, true);
 }
 
 static void finish(struct task *task, const struct changes *changes, const char *error)
@@ -219,15 +226,13 @@ static bool awaits_checks(const struct command *command, const struct node *node
     return true;
 }
 
-static bool awaits_test(struct command *command, struct node *node, char *what, size_t size)
+static bool awaits_test(struct command *command, size_t index, char *what, size_t size)
 {
-    if (command->kind != COMMAND_RESUME || !rule(command, node).awaits_test)
+    struct node *node = command->task.nodes.items[index];
+    if (command->kind != COMMAND_RESUME || !rule(command, index).awaits_test)
         return false;
-    bool begun = false;
-    vec_each (tested, &command->tested)
-        begun |= *tested == node;
-    if (!begun) {
-        vec_push(&command->tested, node);
+    if (!command->asked[index].test) {
+        command->asked[index].test = true;
         return_test_want(node, true);
         command->context->wake();
     }
@@ -243,11 +248,13 @@ static bool awaits_test(struct command *command, struct node *node, char *what, 
 static bool is_waiting(struct command *command, char *what, size_t size, int64_t now)
 {
     bool waiting = false;
-    vec_each (node, &command->task.nodes) {
-        if (has_unasked_agent(command, *node))
-            peer_ask(*node, NULL, false, command->asked_at);
-        waiting |= awaits_checks(command, *node, what, size, now) ||
-                   awaits_test(command, *node, what, size);
+    for (size_t i = 0; i < command->task.nodes.count; i++) {
+        struct node *node = command->task.nodes.items[i];
+        command->asked[i].checks |= node->contact.peer != NULL;
+        if (has_unasked_agent(command, node))
+            peer_ask(node, NULL, false);
+        waiting |=
+            awaits_checks(command, node, what, size, now) || awaits_test(command, i, what, size);
     }
     return waiting;
 }
@@ -303,9 +310,13 @@ static bool must_forget_first(const struct node *node)
 
 static void recheck_first(struct command *command)
 {
-    vec_each (node, &command->task.nodes)
-        peer_ask(*node, NULL, command->kind == COMMAND_RESUME && must_forget_first(*node),
-                 command->asked_at);
+    const struct nodes *nodes = &command->task.nodes;
+    command->asked = xcalloc(nodes->count, sizeof *command->asked);
+    for (size_t i = 0; i < nodes->count; i++) {
+        struct node *node = nodes->items[i];
+        command->asked[i].checks = node->contact.peer;
+        peer_ask(node, NULL, command->kind == COMMAND_RESUME && must_forget_first(node));
+    }
     vec_push(&rechecking, command);
 }
 

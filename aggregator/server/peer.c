@@ -55,15 +55,15 @@ static void drop_if_not_reading(struct peer *peer)
         link_close(&peer->link, NULL);
 }
 
-void peer_ask(struct node *node, const struct fleet_check *check, bool forget, int64_t asked_at)
+void peer_ask(struct node *node, const struct fleet_check *check, bool forget)
 {
     struct peer *peer = node->contact.peer;
     if (!peer)
         return;
-    if (!check)
-        peer->all_asked_at = asked_at;
     Shealth__Recheck recheck = SHEALTH__RECHECK__INIT;
-    recheck.asked_at = asked_at;
+    recheck.asked_at = clock_steady();
+    if (!check)
+        peer->all_asked_at = recheck.asked_at;
     recheck.all = !check;
     recheck.prove = !check || check->origin == ORIGIN_PROOF;
     recheck.forget = forget;
@@ -85,11 +85,10 @@ void peer_ask_to_test(struct node *node, bool stop)
 
 void peer_ask_all_to_prove(const struct fleet *fleet)
 {
-    int64_t now = clock_steady();
     vec_each (node, &fleet->nodes) {
         const struct finding *key = node_finding_named(*node, CHECK_KEY);
         if (key)
-            peer_ask(*node, key->check, false, now);
+            peer_ask(*node, key->check, false);
     }
 }
 

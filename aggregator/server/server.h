@@ -55,8 +55,9 @@ void peer_unref(struct peer *peer);
 void peer_on_message(struct link *link, const Shealth__Envelope *envelope);
 /* Its connection has ended. */
 void peer_leave(struct peer *peer);
-/* Has the node's agent, if it has one, run one check or all. Results will carry asked_at. */
-void peer_ask(struct node *node, const struct fleet_check *check, bool forget, int64_t asked_at);
+/* Has the node's agent, if it has one, run one check or all. Results will carry the time of
+ * this call; an earlier one would hide the answer to a question that is still open. */
+void peer_ask(struct node *node, const struct fleet_check *check, bool forget);
 /* Has the agent begin the run of its tests of return that the claim names, or stop any run. */
 void peer_ask_to_test(struct node *node, bool stop);
 /* A silent agent must call again, and so start with a whole report. */

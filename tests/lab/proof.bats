@@ -3,6 +3,11 @@
 
 load lib/lab
 
+# It passes, but not while /run/hold exists.
+slow_check() {
+    echo "Check=command Name=slow Run=\"sh -c 'while test -e /run/hold; do touch /run/asked; sleep 0.1; done'\" Exit=0 Interval=1h Timeout=60s"
+}
+
 @test "proof: a check that a mistake has removed proves nothing, and one removed cleanly is a decision" {
     cluster_start --nodes 2 --conf 'Check=disk Path=/run MinFree=100T Nodes=n1'
     wait_until 20 is_drained n1 'shealth: /run full*'
@@ -72,7 +77,7 @@ load lib/lab
 
 # bats test_tags=slow
 @test "proof: an agent that connects during a resume is asked, or the resume is refused" {
-    cluster_start --nodes 2 --conf "Check=command Name=slow Run=\"sh -c 'while test -e /run/hold; do touch /run/asked; sleep 0.1; done'\" Exit=0 Interval=1h Timeout=60s"
+    cluster_start --nodes 2 --conf "$(slow_check)"
     shealth drain 'n[1-2]' -m 'new fans'
     stop n1 agent
     on n2 touch /run/hold
@@ -96,6 +101,37 @@ load lib/lab
     wait_until 30 prints 1 exit_status_of ctl resume
     has_logged ctl resume 'skipped n1: its agent has only just connected'
     is_drained n1
+}
+
+@test "proof: an agent that dies in the checks of a resume has not passed them" {
+    cluster_start --nodes 2 --conf "$(slow_check)"
+    shealth drain n1 -m 'new fans'
+    on n1 touch /run/hold
+    spawn ctl resume shealth resume n1
+    wait_until 20 on n1 test -e /run/asked
+    crash n1 agent
+    wait_until 20 prints '[01]' exit_status_of ctl resume
+    has_logged ctl resume 'skipped n1: its check command:slow did not answer'
+    is_drained n1
+    prints 'resumed n1' shealth resume n1 # now it is a node with no agent
+}
+
+# bats test_tags=slow
+@test "proof: a recheck that waits does not put off the drain of a node that connects meanwhile" {
+    cluster_start --nodes 2 --conf Interval=1h --conf "$(slow_check)" --conf "$(site_check Grace=0s)"
+    shealth pause -m 'new fans'
+    spoil n1
+    run shealth recheck n1
+    wait_until 20 has_action n1 paused
+    freeze n1 agent
+    restart ctl aggregator
+    wait_until 20 has_status n2 ok
+    shealth unpause
+    on n2 touch /run/hold
+    spawn ctl recheck shealth recheck 'n[1-2]'
+    wait_until 20 on n2 test -e /run/asked
+    thaw n1 agent
+    wait_until 30 is_drained n1
 }
 
 # bats test_tags=slow
