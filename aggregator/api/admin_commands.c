@@ -96,7 +96,9 @@ static struct ruling rule(const struct command *command, size_t index)
     const struct finding *silent = must_answer ? unanswered(node, command->asked_at) : NULL;
     if (silent && (ruling.verb || ruling.awaits_test)) {
         ruling = (struct ruling){.forceable = true, .outcome = "skipped"};
-        if (has_unasked_agent(command, node))
+        if (!node->contact.peer)
+            text_copy(ruling.why, sizeof ruling.why, "its agent has gone since it was asked");
+        else if (has_unasked_agent(command, node))
             text_copy(ruling.why, sizeof ruling.why,
                       "its agent has only just connected; try again");
         else

@@ -95,7 +95,7 @@ struct ruling by_hand_resume(const struct fleet *fleet, const struct node *node,
                              const struct order *order)
 {
     const struct slurm_view *slurm = &node->slurm;
-    const struct finding *failure = lasting_failure(node), *cause = node_cause(node);
+    const struct finding *failure = lasting_failure(node);
     bool force = order->force, needs_resume = slurm->flags & (SLURM_DOWN | SLURM_FAIL);
     bool to_be_drained = node->claim && (node->claim->lost || node->claim->owned);
     if (!needs_resume && !(slurm->flags & SLURM_DRAIN) && !to_be_drained)
@@ -111,8 +111,9 @@ struct ruling by_hand_resume(const struct fleet *fleet, const struct node *node,
         return unless_forced(node->contact.live ? "still fails: "
                                                 : "failed when it last reported: ",
                              failure->summary);
-    if (!force && cause && cause->status == HEALTH_UNKNOWN)
-        return unless_forced("what it was drained for has not been checked: ", cause->detail);
+    if (!force && node_cause_is_unknown(node))
+        return unless_forced("what it was drained for has not been checked: ",
+                             node_cause(node)->detail);
     if (slurm->flags & SLURM_INVALID_REG ||
         (needs_resume && slurm->flags & SLURM_BUSY & ~(unsigned)SLURM_DOWN))
         return skip(slurm->state, " in Slurm; use scontrol");

@@ -252,7 +252,7 @@ static void explain_case(const struct fleet *fleet, const struct node *node, int
         SAY(why, "Nothing fails, but %s is unknown, and that is no sign of health.", cause->name);
         SAY(next, "That check must pass%s; 'shealth resume%s' also returns the node.",
             text_is(cause->name, node->claim->check) ? "" : " or be muted",
-            finding && finding->unproven && finding == node_cause(node) ? " --force" : "");
+            node_cause_is_unknown(node) ? " --force" : "");
         break;
     case STANDING_RECOVERING:
         SAY(why, "It passes now.%s",

@@ -311,6 +311,12 @@ struct finding *node_cause(const struct node *node)
     return node->claim ? node_finding_named(node, node->claim->check) : NULL;
 }
 
+bool node_cause_is_unknown(const struct node *node)
+{
+    const struct finding *cause = node_cause(node);
+    return cause && cause->status == HEALTH_UNKNOWN;
+}
+
 void node_changed(struct node *node)
 {
     node->troubled = node->claim || node->contact.rival || node->contact.running_test;

@@ -436,6 +436,7 @@ struct finding *node_finding(const struct node *node, const struct fleet_check *
 struct finding *node_finding_named(const struct node *node, const char *name);
 /* The finding that our automatic drain is for, or NULL. */
 struct finding *node_cause(const struct node *node);
+bool node_cause_is_unknown(const struct node *node);
 /* Call after changing a node's findings, claim or rival. */
 void node_changed(struct node *node);
 /* Whether Slurm still lists it. */

@@ -111,7 +111,7 @@ slow_check() {
     wait_until 20 on n1 test -e /run/asked
     crash n1 agent
     wait_until 20 prints '[01]' exit_status_of ctl resume
-    has_logged ctl resume 'skipped n1: its check command:slow did not answer'
+    has_logged ctl resume 'skipped n1: its agent has gone since it was asked'
     is_drained n1
     prints 'resumed n1' shealth resume n1 # now it is a node with no agent
 }

@@ -314,11 +314,12 @@ static void test_what_a_person_may_do(void **state)
     }
 }
 
-static void test_losing_the_agent_does_not_clear_an_unknown_cause(void **state)
+static void test_an_unknown_cause_needs_force_with_or_without_an_agent(void **state)
 {
     set_up_fleet(1);
     drain_for(1, DISK);
     set_health(1, DISK, HEALTH_UNKNOWN);
+    assert_contains(review(1)->next, "'shealth resume --force'");
     evidence_lost(node(1));
     assert_contains(by_hand_resume(&fleet, node(1), &(struct order){"ada"}).why,
                     "has not been checked");
@@ -346,7 +347,7 @@ int main(void)
         cmocka_unit_test(test_two_hosts_with_one_name),
         cmocka_unit_test(test_observing),
         cmocka_unit_test(test_what_a_person_may_do),
-        cmocka_unit_test(test_losing_the_agent_does_not_clear_an_unknown_cause),
+        cmocka_unit_test(test_an_unknown_cause_needs_force_with_or_without_an_agent),
     };
     return cmocka_run_group_tests(tests, NULL, free_fleet);
 }
