@@ -73,7 +73,8 @@ nothing_saved_is_missing() {
 }
 
 is_sound() {
-    prints ok guest sh -c 'rm -rf /tmp/copy && cp -R "$(ls -dv /srv/nfs/shealth/journal.* | tail -1)" /tmp/copy &&
+    prints ok guest sh -c 'rm -rf /tmp/copy && mkdir /tmp/copy &&
+        cp "$(ls -dv /srv/nfs/shealth/journal.* | tail -1)"/shealth.db* /tmp/copy &&
         sqlite3 /tmp/copy/shealth.db "PRAGMA integrity_check"'
 }
 
@@ -118,7 +119,7 @@ is_sound() {
 }
 
 @test "standby: on NFS, a database that another client deletes is made again with the mutes" {
-    guest sh -c 'rm /c2/shealth/journal.*/*'
+    guest sh -c 'rm -f /c2/shealth/journal.*/*' # spare.db.new comes and goes
     wait_until 120 prints '*the database was deleted*' ask c1 status
     guest kill -TERM "$(<"$GUEST/c1.pid")"
     in_control c2
