@@ -179,7 +179,6 @@ void standby_tick(int64_t now)
         return;
     if (active) {
         notice_doubt(now);
-        notice_standbys();
     } else if (succession.self->record.round || *own_trouble()) {
         const char *refusal = standby_refusal();
         if (!text_is(refusal, logged.text) && *own_trouble())
@@ -278,6 +277,8 @@ static void on_exchanged(void *unused)
         take_over(own->journal, succession.state_dir);
         own->has_opened |= context->store != NULL;
     }
+    if (active && !context->stopping) /* at once, or status would say "NOT ready" and not why */
+        notice_standbys();
 }
 
 static void begin_round(uv_timer_t *timer)

@@ -4,10 +4,6 @@
 
 load lib/lab
 
-aggregators_are() {
-    on n1 shealth status --json | jq -en --arg states "$1" 'input | [.aggregators[].state] | join(" ") == $states'
-}
-
 two_aggregators() {
     cluster_start --backup
     wait_until 30 aggregators_are 'active ready'
@@ -31,6 +27,7 @@ move_slurm() {
     wait_until 30 has_logged ctl aggregator 'cannot take over: a lone aggregator uses StateDir.*ctl2.lone'
     stop ctl2 aggregator
     wait_until 30 aggregators_are 'active unready'
+    prints '*its aggregator is not running*' on n1 shealth status
 }
 
 @test "standby: one that cannot copy the journal leaves it to the holder" {
@@ -39,6 +36,7 @@ move_slurm() {
     move_slurm
     wait_until 60 has_logged ctl2 aggregator 'cannot take over: cannot copy the journal'
     wait_until 30 aggregators_are 'active unready'
+    prints '*NOT ready*cannot copy the journal*' shealth status
     fill n2 /tmp
     wait_until 120 is_drained n2
 }

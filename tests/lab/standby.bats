@@ -3,11 +3,6 @@
 
 load lib/lab
 
-# aggregators_are STATES: of ctl and ctl2, as a node is told.
-aggregators_are() {
-    on n1 shealth status --json | jq -en --arg states "$1" 'input | [.aggregators[].state] | join(" ") == $states'
-}
-
 two_aggregators() {
     cluster_start --backup "$@"
     wait_until 20 aggregators_are 'active ready'

@@ -18,6 +18,11 @@ status_says() { says "$1" status; }
 # notice NAME: its summary, or nothing if it is ok.
 notice() { status_says ".notices[] | select(.name == \"$1\").summary"; }
 
+# aggregators_are STATES: of ctl and ctl2, as a node is told.
+aggregators_are() {
+    on n1 shealth status --json | jq -en --arg states "$1" 'input | [.aggregators[].state] | join(" ") == $states'
+}
+
 # why_says NODE JQ_FILTER
 why_says() { says "$2" why "$1"; }
 
